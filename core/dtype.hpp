@@ -1,0 +1,40 @@
+// The element types, and what the error bound needs to know about them.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace ft {
+
+// Kernels receive these numbers; see Element in kernels/common/element.cuh.
+enum class DType { float16 = 0, bfloat16 = 1, float32 = 2, float64 = 3 };
+
+inline constexpr std::array kDTypes{DType::float16, DType::bfloat16, DType::float32, DType::float64};
+
+struct DTypeFacts {
+  std::string_view name;
+  int bytes;
+  double roundoff;       // the largest relative error of rounding to nearest
+  double smallest_step;  // the spacing of the subnormal numbers
+};
+
+constexpr DTypeFacts facts(DType dtype) {
+  switch (dtype) {
+    case DType::float16:
+      return {"float16", 2, 0x1p-11, 0x1p-24};
+    case DType::bfloat16:
+      return {"bfloat16", 2, 0x1p-8, 0x1p-133};
+    case DType::float32:
+      return {"float32", 4, 0x1p-24, 0x1p-149};
+    case DType::float64:
+      break;
+  }
+  return {"float64", 8, 0x1p-53, 0x1p-1074};
+}
+
+constexpr int size_of(DType dtype) { return facts(dtype).bytes; }
+
+// The type in which sums are kept.
+constexpr DType accumulator(DType dtype) { return dtype == DType::float64 ? dtype : DType::float32; }
+
+}  // namespace ft

@@ -1,0 +1,27 @@
+// Which device a measurement belongs to.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ft {
+
+enum class DeviceKind { cpu, cuda };
+
+constexpr std::string_view name_of(DeviceKind kind) { return kind == DeviceKind::cpu ? "cpu" : "cuda"; }
+
+struct DeviceIdentity {
+  DeviceKind kind = DeviceKind::cpu;
+  std::string name;          // "NVIDIA H100 80GB HBM3"
+  std::string architecture;  // "sm_90"
+  std::string toolchain;     // "nvrtc 13.0"
+
+  // Whether the hardware is the same, whatever compiled the kernels.
+  [[nodiscard]] bool same_model(const DeviceIdentity& other) const {
+    return kind == other.kind && name == other.name && architecture == other.architecture;
+  }
+
+  bool operator==(const DeviceIdentity&) const = default;
+};
+
+}  // namespace ft

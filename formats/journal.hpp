@@ -1,0 +1,44 @@
+// The journal beside a table: one line of JSON for each trial, written as its result comes.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "core/identity.hpp"
+#include "core/trial.hpp"
+
+namespace ft {
+
+inline constexpr int kJournalVersion = 1;
+
+struct JournalRecord {
+  DeviceIdentity device;
+  std::string workload;
+  Trial trial;
+  std::string fingerprint;
+  Outcome outcome;
+};
+
+std::filesystem::path journal_path(const std::filesystem::path& table);
+
+// Streams the records to `take`. A line cut short by a crash or a full disk is skipped with a warning.
+void read_journal(const std::filesystem::path& path, const std::function<void(const JournalRecord&)>& take,
+                  const Warn& warn);
+
+// Several processes may append to one journal.
+class JournalWriter {
+ public:
+  explicit JournalWriter(const std::filesystem::path& path);
+
+  void append(const JournalRecord& record) const;
+  // Runs `work` while no other writer of this journal does. The lock ends with the process.
+  void exclusively(const std::function<void()>& work) const;
+
+ private:
+  File file_;
+};
+
+}  // namespace ft

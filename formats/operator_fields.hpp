@@ -1,0 +1,28 @@
+// Each operator's own fields in a file. A new operator adds a source file and a line to kOperatorFormats.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/problem.hpp"
+#include "formats/json.hpp"
+
+namespace ft {
+
+struct OperatorFormat {
+  const char* spellings;  // of "op", as Fields::choice takes them
+  const char* keys;       // separated by spaces
+  Operator (*read)(const Fields&);
+};
+
+DType read_dtype(const Fields& fields, const std::string& key);
+
+Operator read_upfirdn2d(const Fields& fields);
+void write_fields(const Upfirdn2d& op, OrderedJson& object);
+
+inline constexpr std::array kOperatorFormats{
+    OperatorFormat{"upfirdn2d", "filter_shape filter_dtype up down padding flip_filter gain", read_upfirdn2d},
+};
+
+}  // namespace ft

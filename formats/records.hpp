@@ -1,0 +1,29 @@
+// The pieces that workload files, tables and journals write the same way.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/config.hpp"
+#include "core/identity.hpp"
+#include "core/problem.hpp"
+#include "formats/json.hpp"
+
+namespace ft {
+
+// `other_keys` are the keys that the caller reads from the same object.
+Problem read_problem(const Fields& fields, const std::vector<std::string>& other_keys = {});
+OrderedJson to_json(const Problem& problem);
+
+// Equal for equal problems, and for no others.
+std::string problem_key(const Problem& problem);
+
+// From "family" and "parameters".
+Config read_config(const Fields& fields);
+void write_config(const Config& config, OrderedJson& object);
+
+// From "kind", "name", "architecture" and "toolchain".
+DeviceIdentity read_identity(const Fields& fields);
+OrderedJson to_json(const DeviceIdentity& identity);
+
+}  // namespace ft
