@@ -1,0 +1,22 @@
+// The CPU's threads. Pools start on first use, and anew in a forked child.
+#pragma once
+
+#include <cstdint>
+
+namespace ft {
+
+// How many the process may run at once.
+int available_threads();
+
+void parallel_for(int threads, std::int64_t count, void (*task)(const void*, std::int64_t),
+                  const void* context);
+
+// Calls task(0) ... task(count - 1), which must not throw, and returns when all have ended.
+template <class Task>
+void parallel_for(int threads, std::int64_t count, const Task& task) {
+  parallel_for(
+      threads, count, [](const void* context, std::int64_t i) { (*static_cast<const Task*>(context))(i); },
+      &task);
+}
+
+}  // namespace ft

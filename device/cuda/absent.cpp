@@ -1,0 +1,22 @@
+// Takes the place of this folder's other sources in a build with FIRTUNE_CUDA off.
+
+#include "device/cuda/cuda_device.hpp"
+
+namespace ft {
+namespace {
+
+constexpr const char* kAbsent = "not in this build (FIRTUNE_CUDA is off)";
+
+}  // namespace
+
+int cuda_device_count() { return 0; }
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps the options
+std::unique_ptr<Device> open_cuda_device(int /*ordinal*/, DeviceOptions /*options*/) {
+  throw NoDevice{std::string{"CUDA is "} + kAbsent};
+}
+
+std::string describe_cuda_driver() { return kAbsent; }
+std::string describe_nvrtc(int /*ordinal*/, const DeviceOptions& /*options*/) { return kAbsent; }
+
+}  // namespace ft

@@ -1,0 +1,128 @@
+#include "device/cuda/nvrtc.hpp"
+
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+
+#include "device/cuda/library.hpp"
+
+namespace ft {
+
+struct Nvrtc::Api {
+  const Library library;
+
+  FT_IMPORT(nvrtcVersion);
+  FT_IMPORT(nvrtcGetErrorString);
+  FT_IMPORT(nvrtcGetNumSupportedArchs);
+  FT_IMPORT(nvrtcGetSupportedArchs);
+  FT_IMPORT(nvrtcCreateProgram);
+  FT_IMPORT(nvrtcDestroyProgram);
+  FT_IMPORT(nvrtcCompileProgram);
+  FT_IMPORT(nvrtcGetProgramLogSize);
+  FT_IMPORT(nvrtcGetProgramLog);
+  FT_IMPORT(nvrtcGetCUBINSize);
+  FT_IMPORT(nvrtcGetCUBIN);
+  FT_IMPORT(nvrtcGetPTXSize);
+  FT_IMPORT(nvrtcGetPTX);
+};
+
+namespace {
+
+// The loader's own search comes first: it finds a copy that the program, or PyTorch, has loaded.
+std::vector<std::string> search_paths() {
+  std::vector<std::string> paths;
+  for (const std::string folder : {"", FIRTUNE_NVRTC_DIR "/", "/usr/local/cuda/lib64/"}) {
+    for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) paths.push_back(folder + name);
+  }
+  return paths;
+}
+
+std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers(strings.size());
+  std::transform(strings.begin(), strings.end(), pointers.begin(), [](const auto& s) { return s.c_str(); });
+  return pointers;
+}
+
+}  // namespace
+
+Nvrtc::Nvrtc(const std::string& path, int capability, int driver_major) {
+  std::string refusals;
+  for (const std::string& candidate : path.empty() ? search_paths() : std::vector{path}) {
+    const std::string refusal = try_open(candidate, capability, driver_major);
+    if (refusal.empty()) return;
+    refusals += "\n    " + refusal;
+  }
+  throw NoDevice{
+      fmt::format("found no NVRTC for sm_{} and a CUDA {} driver:{}\n"
+                  "  Install the CUDA Toolkit, or set FIRTUNE_NVRTC to a libnvrtc.so.",
+                  capability, driver_major, refusals)};
+}
+
+std::string Nvrtc::try_open(const std::string& path, int capability, int driver_major) {
+  const Library library{path};
+  if (!library) return library.error();
+  const Api api{library};
+  int major = 0;
+  int minor = 0;
+  api.nvrtcVersion(&major, &minor);
+  if (major < 12 || major > driver_major) return fmt::format("{} is version {}.{}", path, major, minor);
+
+  int count = 0;
+  api.nvrtcGetNumSupportedArchs(&count);
+  std::vector<int> supported(count);
+  api.nvrtcGetSupportedArchs(supported.data());
+  std::erase_if(supported, [&](int architecture) { return architecture > capability; });
+  if (supported.empty()) return fmt::format("{} no longer compiles for sm_{}", path, capability);
+  const int best = *std::max_element(supported.begin(), supported.end());
+
+  Dl_info loaded{};
+  dladdr(reinterpret_cast<const void*>(api.nvrtcVersion), &loaded);
+  path_ = loaded.dli_fname;
+  version_ = fmt::format("{}.{}", major, minor);
+  target_ = fmt::format("{}_{}", best == capability ? "sm" : "compute", best);
+  api_ = std::make_shared<Api>(api);
+  // NVRTC opens its companion by bare name, which fails outside the loader's path unless it is open already.
+  const Library builtins{std::filesystem::path{path_}.replace_filename("libnvrtc-builtins.so." + version_)};
+  return {};
+}
+
+std::vector<std::string> Nvrtc::options() const {
+  return {"--gpu-architecture=" + target_, "--std=c++17", "--device-as-default-execution-space",
+          "--generate-line-info"};
+}
+
+std::string Nvrtc::compile(const std::string& name, const std::string& source,
+                           const Sources::Files& headers) const {
+  std::vector<const char*> paths;
+  std::vector<const char*> texts;
+  for (const auto& [path, text] : headers) {
+    paths.push_back(path.c_str());
+    texts.push_back(text.c_str());
+  }
+  nvrtcProgram program = nullptr;
+  nvrtcResult result = api_->nvrtcCreateProgram(&program, source.c_str(), (name + ".cu").c_str(),
+                                                static_cast<int>(paths.size()), texts.data(), paths.data());
+  const std::unique_ptr<nvrtcProgram, decltype(api_->nvrtcDestroyProgram)> owner{&program,
+                                                                                 api_->nvrtcDestroyProgram};
+  const auto fetch = [&](auto* get_size, auto* get) {
+    std::size_t size = 0;
+    get_size(program, &size);
+    std::string bytes(size, '\0');
+    get(program, bytes.data());
+    return bytes;
+  };
+  if (result == NVRTC_SUCCESS) {
+    const std::vector<std::string> flags = options();
+    result = api_->nvrtcCompileProgram(program, static_cast<int>(flags.size()), c_strings(flags).data());
+  }
+  if (result != NVRTC_SUCCESS) {
+    const std::string log = fetch(api_->nvrtcGetProgramLogSize, api_->nvrtcGetProgramLog);
+    throw DeviceError{fmt::format("{} did not compile ({}):\n{}", name, api_->nvrtcGetErrorString(result),
+                                  log.substr(0, log.find('\0')))};
+  }
+  return makes_ptx() ? fetch(api_->nvrtcGetPTXSize, api_->nvrtcGetPTX)
+                     : fetch(api_->nvrtcGetCUBINSize, api_->nvrtcGetCUBIN);
+}
+
+}  // namespace ft

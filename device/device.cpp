@@ -1,0 +1,23 @@
+#include "device/device.hpp"
+
+#include <cstdlib>
+
+namespace ft {
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void DeviceOptions::read_environment() {
+  if (nvrtc.empty()) nvrtc = environment("FIRTUNE_NVRTC");
+  if (cache_dir.empty()) cache_dir = environment("FIRTUNE_CACHE");
+  if (!cache_dir.empty()) return;
+  if (const std::filesystem::path xdg = environment("XDG_CACHE_HOME"); xdg.is_absolute()) {
+    cache_dir = xdg / "firtune";
+  } else if (const std::filesystem::path home = environment("HOME"); !home.empty()) {
+    cache_dir = home / ".cache" / "firtune";
+  }
+}
+
+}  // namespace ft

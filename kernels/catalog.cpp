@@ -1,0 +1,113 @@
+#include "kernels/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_set>
+
+#include "core/text.hpp"
+
+namespace ft {
+namespace {
+
+std::optional<Config> default_of(const Family& family, const Problem& problem, const DeviceInfo& device) {
+  if (family.refusal(problem)) return {};
+  auto point = family.space(problem, device).default_point();
+  if (!point) return {};
+  return Config{family.name, *std::move(point)};
+}
+
+bool has_axes(const Space& space, const std::vector<Axis>& wanted) {
+  return std::all_of(wanted.begin(), wanted.end(), [&](const Axis& axis) {
+    return std::any_of(space.axes().begin(), space.axes().end(),
+                       [&](const Axis& a) { return a.name == axis.name; });
+  });
+}
+
+}  // namespace
+
+Catalog::Catalog(std::vector<Family> families, Sources sources)
+    : families_{std::move(families)}, sources_{std::move(sources)} {
+  for (const Family& family : families_) {
+    fingerprints_.push_back(Sources::digest(sources_.closure(family.sources, true)).substr(0, 16));
+  }
+}
+
+std::vector<const Family*> Catalog::families(const Problem& problem, DeviceKind device) const {
+  std::vector<const Family*> result;
+  for (const Family& family : families_) {
+    if (family.device == device && family.serves(problem)) result.push_back(&family);
+  }
+  return result;
+}
+
+const Family* Catalog::find(const std::string& name, const Problem& problem, DeviceKind device) const {
+  for (const Family* family : families(problem, device)) {
+    if (family->name == name) return family;
+  }
+  return nullptr;
+}
+
+const std::string& Catalog::fingerprint(const Family& family) const {
+  return fingerprints_[&family - families_.data()];
+}
+
+std::optional<std::string> Catalog::refusal(const Config& config, const Problem& problem,
+                                            const DeviceInfo& device) const {
+  const Family* family = find(config.family, problem, device.identity.kind);
+  if (family == nullptr) return fmt::format("there is no family \"{}\"", config.family);
+  if (auto why = family->refusal(problem)) return why;
+  return family->space(problem, device).refusal(config.parameters);
+}
+
+Recipe Catalog::lower(const Config& config, const Problem& problem, const DeviceInfo& device) const {
+  if (problem.empty()) return {};
+  return find(config.family, problem, device.identity.kind)->lower(problem, config.parameters, device);
+}
+
+Config Catalog::default_config(const Problem& problem, const DeviceInfo& device) const {
+  for (const Family* family : families(problem, device.identity.kind)) {
+    if (auto config = default_of(*family, problem, device)) return *std::move(config);
+  }
+  throw std::logic_error{"no family applies to " + problem.class_label()};
+}
+
+std::optional<Config> Catalog::stock_config(const Problem& problem, const DeviceInfo& device) const {
+  for (const Family* family : families(problem, device.identity.kind)) {
+    if (family->stock) return default_of(*family, problem, device);
+  }
+  return {};
+}
+
+std::vector<Config> Catalog::candidates(const Problem& problem, const DeviceInfo& device,
+                                        const SweepFilter& filter) const {
+  std::vector<Config> listed{default_config(problem, device)};
+  if (auto stock = stock_config(problem, device); stock && *stock != listed.front()) listed.push_back(*stock);
+  const std::size_t kept = listed.size();
+
+  std::vector<std::pair<std::string, Config>> shuffled;
+  for (const Family* family : families(problem, device.identity.kind)) {
+    if (!glob_matches(filter.family_glob, family->name) || family->refusal(problem)) continue;
+    const Space space = family->space(problem, device);
+    if (!has_axes(space, filter.values)) continue;
+    if (auto point = space.default_point(); point && filter.values.empty())
+      listed.push_back({family->name, *point});
+    for (Parameters& point : space.sweep(filter.values)) {
+      Config config{family->name, std::move(point)};
+      shuffled.emplace_back(digest(to_string(config)), config);
+    }
+  }
+  std::sort(shuffled.begin(), shuffled.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (auto& entry : shuffled) listed.push_back(std::move(entry.second));
+
+  std::vector<Config> result;
+  std::unordered_set<std::string> recipes;
+  for (Config& config : listed) {
+    const bool is_new = recipes.insert(lower(config, problem, device).digest()).second;
+    if (is_new || result.size() < kept) result.push_back(std::move(config));
+  }
+  return result;
+}
+
+}  // namespace ft

@@ -1,0 +1,25 @@
+// From a DType at run time to an element type at compile time, for CPU kernels.
+#pragma once
+
+#include "core/dtype.hpp"
+#include "kernels/common/element.cuh"
+
+namespace ft {
+
+// Returns `visit(T{})` for the element type T of `dtype`.
+template <class Visitor>
+auto with_element(DType dtype, Visitor visit) {
+  switch (dtype) {
+    case DType::float16:
+      return visit(Half{});
+    case DType::bfloat16:
+      return visit(BFloat16{});
+    case DType::float32:
+      return visit(float{});
+    case DType::float64:
+      break;
+  }
+  return visit(double{});
+}
+
+}  // namespace ft

@@ -1,0 +1,69 @@
+// What lets one text compile under NVRTC and on the host. Kernels include no toolkit header.
+#pragma once
+
+#ifdef __CUDACC_RTC__
+#define FT_INLINE __forceinline__
+#define FT_UNROLL _Pragma("unroll")
+#define FT_UNROLL_BY_4 _Pragma("unroll 4")
+#define FT_NO_UNROLL _Pragma("unroll 1")
+#else
+#define FT_INLINE inline
+#define FT_UNROLL
+#define FT_UNROLL_BY_4
+#define FT_NO_UNROLL
+#endif
+
+namespace ft {
+
+using i64 = long long;
+using u64 = unsigned long long;
+
+template <class T>
+constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+// For a of either sign, and b above 0.
+template <class T>
+constexpr T divide_down(T a, T b) {
+  return a >= 0 ? a / b : -((b - 1 - a) / b);
+}
+
+template <class T>
+constexpr T divide_up(T a, T b) {
+  return -divide_down<T>(-a, b);
+}
+
+// 0 <= index < size, in one comparison.
+FT_INLINE bool within(int index, int size) {
+  return static_cast<unsigned>(index) < static_cast<unsigned>(size);
+}
+
+template <bool kFirst, class A, class B>
+struct Choose {
+  using Type = A;
+};
+
+template <class A, class B>
+struct Choose<false, A, B> {
+  using Type = B;
+};
+
+template <class To, class From>
+FT_INLINE To reinterpreted(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+#ifdef __CUDACC_RTC__
+  memcpy(&to, &from, sizeof to);
+#else
+  __builtin_memcpy(&to, &from, sizeof to);
+#endif
+  return to;
+}
+
+}  // namespace ft

@@ -1,0 +1,81 @@
+// Copies a window of planar rows into shared memory, with zeros where it leaves the plane.
+//
+// Copies are asynchronous, so the whole window is in flight at once, and take kChunk elements each. The
+// window starts at a multiple of kChunk.
+//
+// A copy is at least 4 bytes, which 16-bit rows of odd length are not aligned to. With kShifted, a row
+// whose address is odd is copied from one element earlier: it lies one element further right in shared
+// memory, and readers shift it back.
+#pragma once
+
+#include "kernels/common/gpu.cuh"
+#include "kernels/common/stage_params.cuh"
+#include "kernels/common/views.cuh"
+
+namespace ft {
+
+// The words at either end of a shifted row that hold one element of it. Such words are left out of the
+// asynchronous copy, which would read the other half too.
+template <class T>
+FT_INLINE void stage_row_ends(const T* planes, int plane_count, const PlanarView& view, int x0, int y0,
+                              const Staging& s, T* staged) {
+  for (int item = thread_index(); item < plane_count * s.rows.value * 2; item += block_threads()) {
+    int plane = item / 2;
+    const int y = y0 + s.rows.peel(plane);
+    const T* row = planes + plane * view.plane_stride + static_cast<i64>(y) * view.row_stride;
+    const bool right = item % 2 == 1;
+    const int x = right ? view.width - 1 : 0;
+    const int place = x - x0 + misalignment<2>(row);
+    if (place % 2 == (right ? 0 : 1) && within(place, s.chunks.value * 2)) {
+      const unsigned bits = load_pack<1>(row + x, within(y, view.height)).words[0].bits;
+      reinterpret_cast<unsigned*>(staged + item / 2 * s.pitch)[place / 2] = right ? bits : bits << 16;
+    }
+  }
+}
+
+// Starts the copies; the caller waits for them and then meets at a barrier.
+template <int kChunk, bool kShifted, class T>
+FT_INLINE void stage_window(const T* planes, int plane_count, const PlanarView& view, int x0, int y0,
+                            const Staging& s, T* staged) {
+  const int stride = s.groups.value;  // even with kShifted, so that a thread's rows are all shifted or none
+  for (int item = thread_index(); item < plane_count * stride * s.chunks.value; item += block_threads()) {
+    int plane = item;
+    const int column = s.chunks.peel(plane) * kChunk;
+    const int first_row = s.groups.peel(plane);
+    const T* from = planes + plane * view.plane_stride + static_cast<i64>(y0 + first_row) * view.row_stride;
+    const int x = x0 + column - (kShifted ? misalignment<2>(from) : 0);
+    if (kShifted && (x == -1 || x == view.width - 1)) continue;
+    from += x;
+    T* to = staged + (plane * s.rows.value + first_row) * s.pitch + column;
+    const int height = within(x, view.width) ? view.height : 0;
+    const i64 step = static_cast<i64>(stride) * view.row_stride;
+    FT_UNROLL_BY_4
+    for (int y = y0 + first_row; y < y0 + s.rows.value; y += stride) {
+      copy_async<kChunk * sizeof(T)>(to, from, within(y, height));
+      from += step;
+      to += stride * s.pitch;
+    }
+  }
+  if constexpr (kShifted) stage_row_ends(planes, plane_count, view, x0, y0, s, staged);
+}
+
+// Reads kCount elements of a staged row from an aligned place, and undoes the row's `shift` (0 or 1).
+template <int kCount, bool kShifted, class T, int kRead>
+FT_INLINE void read_staged(const T* staged, int shift, Pack<T, kRead>* packs) {
+  constexpr int kPacks = divide_up(kCount, kRead);
+  constexpr bool kFunnel = kShifted && kRead > 1;
+  FT_UNROLL
+  for (int v = 0; v < kPacks; ++v) packs[v] = load_pack<kRead>(staged + v * kRead + (kFunnel ? 0 : shift));
+  if constexpr (kFunnel) {
+    constexpr int kWords = kRead / 2;
+    FT_UNROLL
+    for (int w = 0; w < divide_up(kCount, 2); ++w) {
+      unsigned& word = packs[w / kWords].words[w % kWords];
+      const unsigned next = w + 1 < kPacks * kWords ? packs[(w + 1) / kWords].words[(w + 1) % kWords]
+                                                    : reinterpret_cast<const unsigned*>(staged)[w + 1];
+      word = __funnelshift_r(word, next, 16 * shift);
+    }
+  }
+}
+
+}  // namespace ft

@@ -1,0 +1,44 @@
+// The host's side of views.cuh, and other things that many families' launch code needs.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/problem.hpp"
+#include "kernels/common/views.cuh"
+
+namespace ft {
+
+inline constexpr std::int64_t kMaxInt = 0x7FFFFFFF;
+inline constexpr std::int64_t kMaxGridY = 65535;
+
+// Lengths and strides that kernels keep in an int stay below this, so that sums of two fit as well.
+inline constexpr std::int64_t kIntReach = std::int64_t{1} << 29;
+
+struct PlanarViews {
+  PlanarView input;
+  PlanarView output;
+  std::int64_t batches;  // for the grid's y
+};
+
+// Why the operands have no such views, if they have none.
+std::optional<std::string> planar_refusal(const Problem& problem);
+std::optional<std::string> channels_refusal(const Problem& problem);
+
+PlanarViews planar_views(const Problem& problem);
+ChannelsView channels_view(const Tensor& tensor);
+StridedView strided_view(const Tensor& tensor);
+
+// The most elements, up to 16 bytes of them, that one access can take along `axis` at multiples of `step`.
+int vector_length(const Tensor& tensor, int axis, std::int64_t step);
+
+// The size of the parts when `total` is cut into equal ones of about `wanted`. A little more is taken
+// where that saves a part, so that 1025 is one part of "1024".
+std::int64_t even_part(std::int64_t total, std::int64_t wanted);
+
+// How many of `total` items, of `each` threads, a block should take to have about `wanted` threads and
+// leave the fewest lanes idle. At least 1.
+std::int64_t fullest_share(std::int64_t total, std::int64_t each, std::int64_t wanted,
+                           std::int64_t max_threads);
+
+}  // namespace ft

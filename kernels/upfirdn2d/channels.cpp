@@ -1,0 +1,89 @@
+// The space and launch of channels.cuh.
+
+#include "core/integers.hpp"
+#include "kernels/common/views.hpp"
+#include "kernels/family.hpp"
+#include "kernels/upfirdn2d/channels_params.cuh"
+#include "kernels/upfirdn2d/patch.hpp"
+
+namespace ft {
+namespace {
+
+Patch patch_of(const Problem& problem, const Parameters& v) {
+  return {problem, v.at("loop_x"), v.at("loop_y")};
+}
+
+int most_lanes(const Problem& problem) {
+  return std::min(vector_length(problem.input, 1, 8), vector_length(problem.output, 1, 8));
+}
+
+std::int64_t threads(const Problem& problem, const Parameters& v) {
+  const Patch patch = patch_of(problem, v);
+  return problem.output.planes() / v.at("loop_minor") * ceil_div(problem.output.height(), patch.y.outputs) *
+         ceil_div(problem.output.width(), patch.x.outputs);
+}
+
+std::optional<std::string> refusal(const Problem& problem) {
+  if (auto why = channels_refusal(problem)) return why;
+  return patch_refusal(problem, 64, 144);
+}
+
+Space space(const Problem& problem, const DeviceInfo& /*device*/) {
+  const auto& op = problem.as<Upfirdn2d>();
+  Space space;
+  space.axis("loop_minor", {1, 2, 4, 8}, std::min(most_lanes(problem), 4));
+  space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, 2));
+  space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, 4));
+  space.axis("block_x", {64, 128, 256}, 128);
+
+  space.require("loop_minor channels are one aligned access",
+                [=](const Parameters& v) { return v.at("loop_minor") <= most_lanes(problem); });
+  space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
+    const Patch patch = patch_of(problem, v);
+    const int lanes = v.at("loop_minor");
+    return patch.registers(lanes) <= kMaxRegisters && patch.operations() * lanes <= kMaxOperations &&
+           patch.x.inputs * patch.y.inputs <= 1200;
+  });
+  space.require("the patches can be counted in 31 bits",
+                [=](const Parameters& v) { return threads(problem, v) < kMaxInt - 256; });
+
+  space.prefer([=](const Parameters& v) {
+    const Patch patch = patch_of(problem, v);
+    const int lanes = v.at("loop_minor");
+    const int outputs = lanes * patch.x.outputs * patch.y.outputs;
+    return lanes * 2 >= most_lanes(problem) && outputs >= 4 * lanes && outputs <= 256 &&
+           patch.operations() * lanes <= 3000 && patch.x.outputs <= patch.y.outputs * 2 &&
+           patch.y.outputs < 2 * problem.output.height();
+  });
+  return space;
+}
+
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const Patch patch = patch_of(problem, v);
+  const ChannelsParams params{.input = channels_view(problem.input),
+                              .output = channels_view(problem.output),
+                              .gain = patch.op.gain,
+                              .first_x = patch.x.first,
+                              .first_y = patch.y.first,
+                              .groups = Divisor::of(problem.output.channels() / v.at("loop_minor")),
+                              .patches_x = Divisor::of(ceil_div(problem.output.width(), patch.x.outputs)),
+                              .patches_y = Divisor::of(ceil_div(problem.output.height(), patch.y.outputs)),
+                              .batch = static_cast<int>(problem.output.batch())};
+  const GpuCall call{.kernel = patch.kernel("channels", {{"kLanes", v.at("loop_minor")}}),
+                     .grid = {ceil_div(threads(problem, v), v.at("block_x"))},
+                     .block = {v.at("block_x")}};
+  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+}
+
+}  // namespace
+
+Family upfirdn2d_channels() {
+  return {.name = "channels",
+          .sources = {"kernels/upfirdn2d/channels.cpp", "kernels/upfirdn2d/channels.cuh"},
+          .serves = holds<Upfirdn2d>,
+          .refusal = refusal,
+          .space = space,
+          .lower = lower};
+}
+
+}  // namespace ft

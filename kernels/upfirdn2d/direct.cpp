@@ -1,0 +1,87 @@
+// The space and launch of direct.cuh.
+
+#include "core/integers.hpp"
+#include "kernels/common/views.hpp"
+#include "kernels/family.hpp"
+#include "kernels/upfirdn2d/direct_params.cuh"
+#include "kernels/upfirdn2d/patch.hpp"
+
+namespace ft {
+namespace {
+
+Patch patch_of(const Problem& problem, const Parameters& v) {
+  return {problem, v.at("loop_x"), v.at("loop_y")};
+}
+
+std::int64_t patches(const Problem& problem, const Patch& patch) {
+  return planar_views(problem).output.planes * ceil_div(problem.output.height(), patch.y.outputs) *
+         ceil_div(problem.output.width(), patch.x.outputs);
+}
+
+std::optional<std::string> refusal(const Problem& problem) {
+  if (auto why = planar_refusal(problem)) return why;
+  if (problem.output.vector_bytes(3) < 4 || problem.input.vector_bytes(3) < 4)
+    return "it needs rows aligned to 4 bytes";
+  return patch_refusal(problem, 24, 81);
+}
+
+Space space(const Problem& problem, const DeviceInfo& /*device*/) {
+  const auto& op = problem.as<Upfirdn2d>();
+  const int size = size_of(problem.dtype());
+  Space space;
+  space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, 16 / size / (op.x.down > op.x.up ? 2 : 1)));
+  space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, 4));
+  space.axis("block_x", {64, 128, 256}, 128);
+
+  space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
+    const Patch patch = patch_of(problem, v);
+    return patch.registers(1) <= kMaxRegisters && patch.operations() <= kMaxOperations;
+  });
+  space.require("the patches can be counted in 31 bits",
+                [=](const Parameters& v) { return patches(problem, patch_of(problem, v)) < kMaxInt - 256; });
+
+  // A patch's row should be one or two accesses: with more, each leaves gaps between its lanes.
+  space.prefer([=](const Parameters& v) {
+    const Patch patch = patch_of(problem, v);
+    return patch.x.step <= 2 * vector_length(problem.input, 3, patch.x.step) &&
+           (patch.x.outputs <= 2 * vector_length(problem.output, 3, patch.x.outputs) ||
+            v.at("loop_x") == 1) &&
+           std::max(patch.x.step, patch.x.outputs) * size >= 8 &&
+           patch.y.outputs < 2 * problem.output.height() && patch.operations() <= 3000 &&
+           patch.x.outputs * patch.y.outputs >= 4;
+  });
+  return space;
+}
+
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const Patch patch = patch_of(problem, v);
+  const PlanarViews views = planar_views(problem);
+  const int load = vector_length(problem.input, 3, patch.x.step);
+  const DirectParams params{.input = views.input,
+                            .output = views.output,
+                            .gain = patch.op.gain,
+                            .first_x = patch.x.first,
+                            .first_y = patch.y.first,
+                            .patches_x = Divisor::of(ceil_div(views.output.width, patch.x.outputs)),
+                            .patches_y = Divisor::of(ceil_div(views.output.height, patch.y.outputs))};
+  const GpuCall call{
+      .kernel = patch.kernel("direct", {{"kLoad", load},
+                                        {"kLead", floor_mod(patch.x.first, load)},
+                                        {"kStore", vector_length(problem.output, 3, patch.x.outputs)}}),
+      .grid = {ceil_div(patches(problem, patch), v.at("block_x")), views.batches},
+      .block = {v.at("block_x")}};
+  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+}
+
+}  // namespace
+
+Family upfirdn2d_direct() {
+  return {.name = "direct",
+          .sources = {"kernels/upfirdn2d/direct.cpp", "kernels/upfirdn2d/direct.cuh"},
+          .serves = holds<Upfirdn2d>,
+          .refusal = refusal,
+          .space = space,
+          .lower = lower};
+}
+
+}  // namespace ft

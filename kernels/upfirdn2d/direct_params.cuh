@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernels/common/divisor.cuh"
+#include "kernels/common/views.cuh"
+
+namespace ft {
+
+struct DirectParams {
+  PlanarView input;
+  PlanarView output;
+  double gain;
+  int first_x;  // the input under the first patch's start
+  int first_y;
+  Divisor patches_x;
+  Divisor patches_y;
+};
+
+}  // namespace ft

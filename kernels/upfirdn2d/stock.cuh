@@ -1,0 +1,76 @@
+// upfirdn2d in the classic small scheme, as a baseline: a block stages one tile of one plane in shared
+// memory, and each of its 256 threads makes one output at a time.
+//
+// A block's x is the tile and the minor index, and it visits loop_major planes.
+// Constants: kInputType, kOutputType, kTileW, kTileH, and per axis kUp, kDown and kTaps.
+
+#include "kernels/common/gpu.cuh"
+#include "kernels/upfirdn2d/large_params.cuh"
+
+namespace ft {
+
+using In = Element<kInputType>;
+using Out = Element<kOutputType>;
+using Sum = Accumulator<In>;
+
+constexpr int kThreads = 256;
+constexpr int kReachX = divide_up(kTapsX, kUpX);  // samples under one window, at most
+constexpr int kReachY = divide_up(kTapsY, kUpY);
+constexpr int kStagedW = divide_up((kTileW - 1) * kDownX, kUpX) + kReachX;
+constexpr int kStagedH = divide_up((kTileH - 1) * kDownY, kUpY) + kReachY;
+constexpr int kPitch = kReachX * kUpX;  // the filter is padded with zeros to whole periods
+
+FT_KERNEL(LargeParams, kThreads) {
+  const GatherParams& g = p.gather;
+  Sum* taps = reinterpret_cast<Sum*>(shared_memory());
+  Sum* staged = taps + kReachY * kUpY * kPitch;
+  for (int i = thread_index(); i < kReachY * kUpY * kPitch; i += kThreads) {
+    const bool real = i / kPitch < kTapsY && i % kPitch < kTapsX;
+    taps[i] = real ? g.weight<Sum>(weights, i / kPitch * kTapsX + i % kPitch) : 0;
+  }
+
+  const auto minor = static_cast<int>(p.minor);
+  const auto tiles_x = static_cast<int>(divide_up<i64>(g.output.sizes[3], kTileW));
+  const int tile_x = block_index() / minor % tiles_x * kTileW;
+  const int tile_y = block_index() / minor / tiles_x * kTileH;
+  const int start_x = tile_x * kDownX - static_cast<int>(g.x.before);
+  const int start_y = tile_y * kDownY - static_cast<int>(g.y.before);
+  const int in_x = divide_up(start_x, kUpX);
+  const int in_y = divide_up(start_y, kUpY);
+
+  const i64 first = static_cast<i64>(blockIdx.z) * p.loop_major;
+  for (i64 major = first; major < lesser(first + p.loop_major, p.major); ++major) {
+    const i64 plane = major * minor + block_index() % minor;
+    const In* input = static_cast<const In*>(source) + g.input.plane_offset(plane);
+    Out* output = static_cast<Out*>(target) + g.output.plane_offset(plane);
+    __syncthreads();
+    for (int i = thread_index(); i < kStagedH * kStagedW; i += kThreads) {
+      const int y = in_y + i / kStagedW;
+      const int x = in_x + i % kStagedW;
+      const bool real =
+          within(y, static_cast<int>(g.input.sizes[2])) && within(x, static_cast<int>(g.input.sizes[3]));
+      staged[i] = real ? widen(input[y * g.input.strides[2] + x * g.input.strides[3]]) : 0;
+    }
+    __syncthreads();
+    for (int i = thread_index(); i < kTileH * kTileW; i += kThreads) {
+      const int y = tile_y + i / kTileW;
+      const int x = tile_x + i % kTileW;
+      if (y >= g.output.sizes[2] || x >= g.output.sizes[3]) continue;
+      const int window_y = start_y + i / kTileW * kDownY;
+      const int window_x = start_x + i % kTileW * kDownX;
+      const int row = divide_up(window_y, kUpY);
+      const int column = divide_up(window_x, kUpX);
+      const Sum* samples = staged + (row - in_y) * kStagedW + (column - in_x);
+      const Sum* phase = taps + (row * kUpY - window_y) * kPitch + (column * kUpX - window_x);
+      Sum sum = 0;
+      FT_UNROLL
+      for (int k = 0; k < kReachY * kReachX; ++k) {
+        sum += phase[k / kReachX * kUpY * kPitch + k % kReachX * kUpX] *
+               samples[k / kReachX * kStagedW + k % kReachX];
+      }
+      output[y * g.output.strides[2] + x * g.output.strides[3]] = narrow<Out>(sum * static_cast<Sum>(g.gain));
+    }
+  }
+}
+
+}  // namespace ft

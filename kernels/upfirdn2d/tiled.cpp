@@ -1,0 +1,188 @@
+// The space and launch of tiled.cuh.
+//
+// tile_w by tile_h outputs is a block's nominal share. The real tile is evened out to the plane; what a
+// narrow plane leaves over goes to more rows, then to more planes. The block has one thread per patch.
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/integers.hpp"
+#include "kernels/common/stage.hpp"
+#include "kernels/common/views.hpp"
+#include "kernels/family.hpp"
+#include "kernels/upfirdn2d/patch.hpp"
+#include "kernels/upfirdn2d/tiled_params.cuh"
+
+namespace ft {
+namespace {
+
+// Over the filter's rows, so that one pass's weights fit in registers.
+int passes(const Problem& problem) {
+  const auto& op = problem.as<Upfirdn2d>();
+  const std::int64_t fit = problem.dtype() == DType::float64 ? 36 : 72;
+  if (op.filter != FilterForm::full || op.y.up > 1 || op.filter_taps() <= fit) return 1;
+  const bool by_phase = op.y.taps % op.y.down == 0 && op.filter_taps() / op.y.down <= fit + 9;
+  return static_cast<int>(by_phase ? op.y.down : op.y.taps);
+}
+
+std::int64_t registers(const Problem& problem, const Patch& patch) {
+  if (passes(problem) == 1) return patch.registers(1);
+  return (problem.filter_taps() / passes(problem) + std::int64_t{patch.x.outputs} * patch.y.outputs +
+          patch.x.inputs) *
+         size_of(accumulator(problem.dtype())) / 4;
+}
+
+struct Tiling {
+  Tiling(const Problem& problem, const Parameters& v)
+      : patch{problem, v.at("loop_x"), v.at("loop_y")},
+        views{planar_views(problem)},
+        chunking{problem.input},
+        size{size_of(problem.dtype())},
+        read{std::gcd(patch.x.step, 16 / size)},
+        lead{static_cast<int>(floor_mod(patch.x.first, std::min(read, chunking.length)))},
+        store{vector_length(problem.output, 3, patch.x.outputs)},
+        max_threads{registers(problem, patch) <= 72 ? 512 : 256} {
+    cut(v);
+    const std::int64_t slack = lead + std::max(chunking.length - read, 0) + (patches_x - 1) * patch.x.step;
+    window = {
+        .planes = planes,
+        .rows = (patches_y - 1) * patch.y.step + patch.y.inputs,
+        .columns = slack + patch.x.inputs,
+        // A patch reads whole vectors, and one more word where rows are shifted.
+        .pitch = round_up(slack - lead + round_up(lead + patch.x.inputs + (chunking.shifted ? 2 : 0), read),
+                          16 / size)};
+    const bool rows_follow_on =
+        planes == 1 ||
+        views.output.plane_stride == std::int64_t{views.output.height} * views.output.row_stride;
+    stage_output = store < patch.x.outputs && rows_follow_on;
+    output_pitch = staged_output_pitch(
+        problem.output, std::min<std::int64_t>(patches_x * patch.x.outputs, views.output.width));
+    input_offset = round_up(
+        std::max<std::int64_t>(problem.filter_taps(), 1) * size_of(accumulator(problem.dtype())), 16);
+    output_offset = input_offset + planes * window.rows * window.pitch * size;
+    const std::int64_t output_rows =
+        planes * std::min<std::int64_t>(patches_y * patch.y.outputs, views.output.height);
+    shared_bytes = output_offset + (stage_output ? output_rows * output_pitch * size + 16 : 0);
+  }
+
+  void cut(const Parameters& v) {
+    const std::int64_t across = ceil_div(views.output.width, patch.x.outputs);
+    const std::int64_t down = ceil_div(views.output.height, patch.y.outputs);
+    const std::int64_t wanted_x =
+        std::clamp<std::int64_t>(v.at("tile_w") / patch.x.outputs, 1, max_threads * 8 / 9);
+    const std::int64_t wanted = std::max<std::int64_t>(wanted_x * v.at("tile_h") / patch.y.outputs, 1);
+    patches_x = even_part(across, wanted_x);
+    patches_y = fullest_share(down, patches_x, wanted, max_threads);
+    if (patches_x == across && patches_y == down) {
+      planes = fullest_share(std::max(views.output.planes, 1), across * down, wanted, max_threads);
+    }
+    tiles_x = ceil_div(across, patches_x);
+    tiles_y = ceil_div(down, patches_y);
+  }
+
+  [[nodiscard]] std::int64_t patches() const { return planes * patches_x * patches_y; }
+  [[nodiscard]] std::int64_t threads() const { return round_up(patches(), 32); }
+  [[nodiscard]] std::int64_t blocks() const {
+    return tiles_x * tiles_y * ceil_div(views.output.planes, planes);
+  }
+
+  Patch patch;
+  PlanarViews views;
+  Chunking chunking;
+  int size;
+  int read;
+  int lead;
+  int store;
+  int max_threads;
+  std::int64_t patches_x = 1, patches_y = 1, planes = 1, tiles_x = 1, tiles_y = 1;
+  StagedWindow window{};
+  bool stage_output = false;
+  std::int64_t output_pitch = 0, input_offset = 0, output_offset = 0, shared_bytes = 0;
+};
+
+std::optional<std::string> refusal(const Problem& problem) {
+  if (auto why = planar_refusal(problem)) return why;
+  return patch_refusal(problem, 32, passes(problem) > 1 ? 1024 : 144);
+}
+
+Space space(const Problem& problem, const DeviceInfo& device) {
+  const auto& op = problem.as<Upfirdn2d>();
+  const int size = size_of(problem.dtype());
+  const bool shrinks = op.x.down > op.x.up;
+  Space space;
+  space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, shrinks ? 128 : 256);
+  space.axis("tile_h", {8, 16, 32, 64, 128}, 32);
+  space.axis("loop_x", {1, 2, 3, 4, 6, 8}, loop_for(op.x, 16 / size / (shrinks ? 2 : 1)));
+  space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, 8));
+
+  space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
+    const Patch patch{problem, v.at("loop_x"), v.at("loop_y")};
+    return registers(problem, patch) <= kMaxRegisters &&
+           patch.operations() / passes(problem) <= kMaxOperations;
+  });
+  space.require("the tile fits in shared memory", [=](const Parameters& v) {
+    return Tiling{problem, v}.shared_bytes <= device.max_shared_bytes;
+  });
+  space.require("the tiles can be counted in 31 bits", [=](const Parameters& v) {
+    return Tiling{problem, v}.blocks() <= kMaxInt;
+  });
+
+  space.prefer([=](const Parameters& v) {
+    const Tiling t{problem, v};
+    const Patch& patch = t.patch;
+    const int row_bytes = std::max(patch.x.step, patch.x.outputs) * size;
+    const int patch_bytes = std::max(patch.x.step * patch.y.step, patch.x.outputs * patch.y.outputs) * size;
+    const bool good_patch = row_bytes >= 8 && row_bytes <= 48 && patch_bytes >= 32 && patch_bytes <= 512 &&
+                            patch.y.outputs >= std::min<std::int64_t>(problem.output.height(), 4) / 2 &&
+                            patch.y.outputs < 2 * problem.output.height() &&
+                            patch.y.inputs <= 4 * patch.y.step &&
+                            patch.operations() / passes(problem) <= 4000;
+    const bool full_warps = t.patches() * 5 >= t.threads() * 4 && t.threads() >= 64 && t.threads() <= 320;
+    const bool long_rows = t.tiles_x == 1 || t.patches_x * row_bytes >= 256;
+    return good_patch && full_warps && long_rows && t.shared_bytes >= 6 << 10 && t.shared_bytes <= 56 << 10;
+  });
+  return space;
+}
+
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const Tiling t{problem, v};
+  const TiledParams params{.input = t.views.input,
+                           .output = t.views.output,
+                           .gain = t.patch.op.gain,
+                           .first_x = t.patch.x.first,
+                           .first_y = t.patch.y.first,
+                           .tiles_x = Divisor::of(t.tiles_x),
+                           .tiles_y = Divisor::of(t.tiles_y),
+                           .patches_x = Divisor::of(t.patches_x),
+                           .patches_y = Divisor::of(t.patches_y),
+                           .staging = plan_staging(t.window, t.chunking, t.threads()),
+                           .tile_planes = static_cast<int>(t.planes),
+                           .input_offset = static_cast<int>(t.input_offset),
+                           .output_offset = static_cast<int>(t.output_offset),
+                           .output_pitch = static_cast<int>(t.output_pitch)};
+  const GpuCall call{.kernel = t.patch.kernel("tiled", {{"kChunk", t.chunking.length},
+                                                        {"kShifted", t.chunking.shifted},
+                                                        {"kRead", t.read},
+                                                        {"kLead", t.lead},
+                                                        {"kStore", t.store},
+                                                        {"kStageOutput", t.stage_output},
+                                                        {"kPasses", passes(problem)},
+                                                        {"kMaxThreads", t.max_threads}}),
+                     .grid = {t.blocks(), t.views.batches},
+                     .block = {t.threads()},
+                     .shared_bytes = t.shared_bytes};
+  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+}
+
+}  // namespace
+
+Family upfirdn2d_tiled() {
+  return {.name = "tiled",
+          .sources = {"kernels/upfirdn2d/tiled.cpp", "kernels/upfirdn2d/tiled.cuh"},
+          .serves = holds<Upfirdn2d>,
+          .refusal = refusal,
+          .space = space,
+          .lower = lower};
+}
+
+}  // namespace ft

@@ -1,0 +1,126 @@
+// The space and launch of two_stage.cuh.
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/integers.hpp"
+#include "kernels/common/views.hpp"
+#include "kernels/family.hpp"
+#include "kernels/upfirdn2d/patch.hpp"
+#include "kernels/upfirdn2d/two_stage_params.cuh"
+
+namespace ft {
+namespace {
+
+struct Tiling {
+  Tiling(const Problem& problem, const Parameters& v)
+      : patch{problem, v.at("loop_x"), v.at("loop_y")},
+        views{planar_views(problem)},
+        sum_size{size_of(accumulator(problem.dtype()))},
+        load{vector_length(problem.input, 3, v.at("loop_minor"))},
+        read{std::gcd(patch.x.step, 16 / sum_size)},
+        lead{static_cast<int>(floor_mod(patch.x.first, std::min(read, load)))},
+        across{ceil_div(views.output.width, patch.x.outputs)},
+        down{ceil_div(views.output.height, patch.y.outputs)},
+        patches_x{even_part(across, v.at("tile_w") / patch.x.outputs)},
+        patches_y{even_part(down, v.at("tile_h") / patch.y.outputs)} {
+    const std::int64_t last_patch = std::max(load - read, 0) + (patches_x - 1) * patch.x.step;
+    vectors = ceil_div(last_patch + lead + patch.x.inputs, load);
+    pitch =
+        round_up(std::max(vectors * load, last_patch + round_up(lead + patch.x.inputs, read)), 16 / sum_size);
+  }
+
+  [[nodiscard]] std::int64_t shared_bytes() const { return patches_y * patch.y.outputs * pitch * sum_size; }
+  [[nodiscard]] std::int64_t blocks() const {
+    return ceil_div(across, patches_x) * ceil_div(down, patches_y) * views.output.planes;
+  }
+
+  Patch patch;
+  PlanarViews views;
+  int sum_size, load, read, lead;
+  std::int64_t across, down, patches_x, patches_y;
+  std::int64_t vectors = 0, pitch = 0;
+};
+
+std::optional<std::string> refusal(const Problem& problem) {
+  const auto& op = problem.as<Upfirdn2d>();
+  if (op.filter != FilterForm::separable || op.x.taps < 8)
+    return "it is for separable filters of 8 taps or more";
+  if (auto why = planar_refusal(problem)) return why;
+  const std::int64_t longest = problem.dtype() == DType::float64 ? 72 : 160;
+  return patch_refusal(problem, longest, longest);
+}
+
+Space space(const Problem& problem, const DeviceInfo& device) {
+  const auto& op = problem.as<Upfirdn2d>();
+  Space space;
+  space.axis("tile_w", {64, 128, 256, 512}, 256);
+  space.axis("tile_h", {8, 16, 32, 64}, 16);
+  space.axis("loop_x", {1, 2, 4, 6, 12}, op.x.up > op.x.down ? 2 : 4);
+  space.axis("loop_y", {2, 4, 8, 16}, op.y.up > op.y.down ? 4 : 16);
+  space.axis("loop_minor", {1, 2, 4}, 2);  // columns per thread in the first stage, where alignment allows
+  space.axis("block_x", {128, 256}, 128);
+
+  space.require("the patches fit in registers and unroll in reasonable time", [=](const Parameters& v) {
+    const Tiling t{problem, v};
+    const std::int64_t sums = std::max(t.patch.x.outputs, t.patch.y.outputs * t.load);
+    return (op.x.taps + sums) * t.sum_size / 4 <= kMaxRegisters &&
+           t.patch.y.outputs * t.load * ceil_div(op.y.taps, op.y.up) <= kMaxOperations;
+  });
+  space.require("the tile fits in shared memory", [=](const Parameters& v) {
+    return Tiling{problem, v}.shared_bytes() <= device.max_shared_bytes;
+  });
+  space.require("the tiles can be counted in 31 bits", [=](const Parameters& v) {
+    return Tiling{problem, v}.blocks() <= kMaxInt;
+  });
+
+  // With a short filter that enlarges, a patch's halo is cheap, and one stage wins.
+  space.prefer([=](const Parameters&) { return op.x.taps > 6 * op.x.up; });
+  space.prefer([=](const Parameters& v) {
+    const Tiling t{problem, v};
+    const std::int64_t first_stage = t.vectors * t.patches_y;
+    return t.shared_bytes() <= 56 << 10 && first_stage * 4 >= 3 * std::int64_t{v.at("block_x")} &&
+           first_stage <= 3 * std::int64_t{v.at("block_x")} && t.load == v.at("loop_minor") &&
+           t.load * 2 >= vector_length(problem.input, 3, 4) && t.patch.y.outputs >= 8 &&
+           t.patch.x.step >= 4 && t.patch.x.step <= 12 && t.patch.x.step != 6 &&
+           (t.patches_x == t.across || t.patches_x * t.patch.x.step >= 3 * op.x.taps);
+  });
+  return space;
+}
+
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const Tiling t{problem, v};
+  const TwoStageParams params{.input = t.views.input,
+                              .output = t.views.output,
+                              .gain = t.patch.op.gain,
+                              .first_x = t.patch.x.first,
+                              .first_y = t.patch.y.first,
+                              .tiles_x = Divisor::of(ceil_div(t.across, t.patches_x)),
+                              .tiles_y = Divisor::of(ceil_div(t.down, t.patches_y)),
+                              .patches_x = Divisor::of(t.patches_x),
+                              .patches_y = static_cast<int>(t.patches_y),
+                              .vectors = static_cast<int>(t.vectors),
+                              .pitch = static_cast<int>(t.pitch)};
+  const GpuCall call{.kernel = t.patch.kernel(
+                         "two_stage", {{"kLoad", t.load},
+                                       {"kRead", t.read},
+                                       {"kLead", t.lead},
+                                       {"kStore", vector_length(problem.output, 3, t.patch.x.outputs)}}),
+                     .grid = {t.blocks(), t.views.batches},
+                     .block = {v.at("block_x")},
+                     .shared_bytes = t.shared_bytes()};
+  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+}
+
+}  // namespace
+
+Family upfirdn2d_two_stage() {
+  return {.name = "two_stage",
+          .sources = {"kernels/upfirdn2d/two_stage.cpp", "kernels/upfirdn2d/two_stage.cuh"},
+          .serves = holds<Upfirdn2d>,
+          .refusal = refusal,
+          .space = space,
+          .lower = lower};
+}
+
+}  // namespace ft

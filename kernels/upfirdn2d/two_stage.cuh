@@ -1,0 +1,92 @@
+// upfirdn2d with a long separable filter, in two stages of one launch.
+//
+// A patch that did both axes would filter all the rows of its halo again, most of its work once the
+// filter is longer than the patch. Here a block first filters columns, straight from global memory into
+// shared memory, kLoad columns by kPatchY rows a thread. Then it filters those rows, kPatchX outputs a
+// thread, reading kRead values at a time; a patch's first lies kLead into them.
+
+#include "kernels/upfirdn2d/patch.cuh"
+#include "kernels/upfirdn2d/two_stage_params.cuh"
+
+namespace ft {
+
+// One patch of the first stage. `column` is at row `y` of the plane, which may lie in the padding.
+FT_INLINE void filter_columns(const Sum* taps, const T* column, int y, const PlanarView& view, Sum* staged,
+                              int pitch) {
+  constexpr int kAhead =
+      lesser(greater(96 / static_cast<int>(kLoad * sizeof(T)), 1), lesser(AxisY::kInputs, 16));
+  constexpr int kStoreSums = lesser<int>(kLoad, 16 / sizeof(Sum));
+  Pack<T, kLoad> raw[AxisY::kInputs];
+  const auto fetch = [&](int i) {
+    raw[i] = load_pack<kLoad>(column + static_cast<i64>(i) * view.row_stride, within(y + i, view.height));
+  };
+  FT_UNROLL
+  for (int i = 0; i < kAhead; ++i) fetch(i);
+  Sum sums[kPatchY][kLoad] = {};
+  add_patch<Untouched<1>, AxisY, kLoad, false>(
+      taps, 1, sums,
+      [&](int i, Sum* row) {
+        FT_UNROLL
+        for (int k = 0; k < kLoad; ++k) row[k] = element_of(raw + i, k);
+        if (i + kAhead < AxisY::kInputs) fetch(i + kAhead);
+      },
+      [&](int j) { store_run<kStoreSums, kLoad>(staged + j * pitch, sums[j], kLoad); });
+}
+
+FT_INLINE void filter_row(const Sum* taps, Sum gain, const Sum* staged, T* output, int count) {
+  constexpr int kPacks = divide_up(kLead + AxisX::kInputs, kRead);
+  Pack<Sum, kRead> packs[kPacks];
+  FT_UNROLL
+  for (int v = 0; v < kPacks; ++v) packs[v] = load_pack<kRead>(staged + v * kRead);
+  Sum row[AxisX::kInputs];
+  FT_UNROLL
+  for (int k = 0; k < AxisX::kInputs; ++k) row[k] = element_of(packs, kLead + k);
+  Sum sums[kPatchX] = {};
+  add_filtered_row<AxisX, 1>(taps, row, sums);
+  FT_UNROLL
+  for (int k = 0; k < kPatchX; ++k) sums[k] *= gain;
+  store_run<kStore, kPatchX>(output, sums, count);
+}
+
+FT_KERNEL(TwoStageParams, 256) {
+  int plane = block_index();
+  const int first_patch_x = p.tiles_x.peel(plane) * p.patches_x.value;
+  const int first_patch_y = p.tiles_y.peel(plane) * p.patches_y;
+  const int in_x = p.first_x + first_patch_x * AxisX::kStep;
+  const int window_x = in_x & -kLoad;
+  const int out_y = first_patch_y * kPatchY;
+  const int rows = lesser(p.patches_y * kPatchY, p.output.height - out_y);
+  Sum taps[kWeights];
+  load_weights(weights, 1, taps);
+  Sum* staged = reinterpret_cast<Sum*>(shared_memory());
+
+  // Only the columns inside the plane are filtered; those in the padding are zero.
+  const int before = lesser(greater(-window_x / kLoad, 0), p.vectors);
+  const int inside = lesser(greater((p.input.width - window_x) / kLoad, 0), p.vectors) - before;
+  for (int row = thread_index() / 32; row < rows; row += block_threads() / 32) {
+    for (int i = thread_index() % 32; i < (p.vectors - inside) * kLoad; i += 32) {
+      staged[row * p.pitch + i + (i < before * kLoad ? 0 : inside * kLoad)] = 0;
+    }
+  }
+  const T* input = static_cast<const T*>(source) + p.input.offset(blockIdx.y, plane) + window_x;
+  for (int item = thread_index(); item < inside * divide_up(rows, kPatchY); item += block_threads()) {
+    const int patch_y = item / inside;
+    const int column = (before + item % inside) * kLoad;
+    const int y = p.first_y + (first_patch_y + patch_y) * AxisY::kStep;
+    filter_columns(taps, input + static_cast<i64>(y) * p.input.row_stride + column, y, p.input,
+                   staged + patch_y * kPatchY * p.pitch + column, p.pitch);
+  }
+  __syncthreads();
+
+  T* output = static_cast<T*>(target) + p.output.offset(blockIdx.y, plane);
+  for (int item = thread_index(); item < rows * p.patches_x.value; item += block_threads()) {
+    int row = item;
+    const int patch_x = p.patches_x.peel(row);
+    const int x = (first_patch_x + patch_x) * kPatchX;
+    filter_row(taps, static_cast<Sum>(p.gain),
+               staged + row * p.pitch + (in_x - window_x - kLead) + patch_x * AxisX::kStep,
+               output + static_cast<i64>(out_y + row) * p.output.row_stride + x, p.output.width - x);
+  }
+}
+
+}  // namespace ft
