@@ -1,0 +1,80 @@
+cmake_minimum_required(VERSION 3.22)
+project(firtune VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FIRTUNE_CUDA "Build the GPU device" ON)
+option(FIRTUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FIRTUNE_WERROR "Treat compiler warnings as errors" OFF)
+set(FIRTUNE_CUDA_ROOTS "" CACHE STRING "Folders to search first for CUDA's headers and NVRTC")
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Only hot_sources, below, gain from -O3, and the rest builds much faster without it.
+string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_library(firtune_warnings INTERFACE)
+# GCC 12 raises -Wrestrict falsely inside std::string's operator+.
+target_compile_options(firtune_warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                       $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${FIRTUNE_WERROR}>:-Werror>)
+
+firtune_layer(ft_core core USES fmt::fmt NEEDS xxhash::headers)
+firtune_layer(ft_formats formats USES ft_core nlohmann_json::nlohmann_json)
+firtune_layer(ft_reference reference USES ft_core NEEDS Eigen3::Eigen)
+
+if(FIRTUNE_CUDA)
+  firtune_layer(ft_device device RECURSE EXCLUDE "/cuda/absent.cpp$" USES ft_core
+                NEEDS pthreadpool Threads::Threads cuda::headers ${CMAKE_DL_LIBS})
+else()
+  firtune_layer(ft_device device RECURSE EXCLUDE "/device/cuda/" USES ft_core NEEDS pthreadpool Threads::Threads)
+  target_sources(ft_device PRIVATE device/cuda/absent.cpp)
+endif()
+
+firtune_layer(ft_kernels kernels RECURSE USES ft_core ft_device)
+firtune_embed(ft_kernels embedded_kernels kernels/*.cuh kernels/*.hpp kernels/*.cpp)
+
+firtune_layer(ft_selector selector USES ft_kernels ft_formats)
+firtune_layer(ft_measure tuner/measure USES ft_selector ft_reference)
+firtune_embed(ft_measure embedded_measuring tuner/measure/*.cuh)
+firtune_layer(ft_tuner tuner USES ft_measure)
+firtune_layer(ft_reports reports USES ft_formats)
+firtune_layer(ft_cli cli EXCLUDE "/main.cpp$" USES ft_tuner ft_reports)
+firtune_embed(ft_cli embedded_suites workloads/*.json)
+target_compile_definitions(ft_cli PUBLIC FIRTUNE_VERSION="${PROJECT_VERSION}")
+
+add_executable(firtune cli/main.cpp)
+target_link_libraries(firtune PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
+
+file(GLOB_RECURSE hot_sources kernels/cpu_*.cpp reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
+     selector/c_api.cpp selector/plan_cache.cpp)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+
+# libfirtune: the only library that is public. It exports firtune_* and nothing else.
+set(exports "${PROJECT_SOURCE_DIR}/selector/api/exports.map")
+add_library(firtune_selector SHARED selector/api/c_api.cpp selector/api/structs.cpp)
+add_library(firtune::selector ALIAS firtune_selector)
+set_target_properties(firtune_selector PROPERTIES OUTPUT_NAME firtune SOVERSION 1 LINK_DEPENDS "${exports}")
+target_include_directories(firtune_selector PUBLIC selector/include)
+target_compile_definitions(firtune_selector PRIVATE FIRTUNE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(firtune_selector PRIVATE ft_selector firtune_warnings)
+# Its threads and its fork handler outlive any dlclose, so its code must too.
+target_link_options(firtune_selector PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined LINKER:-z,nodelete)
+
+add_executable(upsample examples/upsample.cpp)
+set_target_properties(upsample PROPERTIES CXX_STANDARD 17)
+target_link_libraries(upsample PRIVATE firtune::selector firtune_warnings)
+
+if(FIRTUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+// The commands, behind plain structs of their arguments. Each returns the exit status.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ft {
+
+enum Exit { kFine = 0, kCheckFailed = 1, kBadInput = 2, kNoVerdict = 3 };
+
+// What every command that reads workloads takes.
+struct CommonArguments {
+  std::vector<std::string> workloads;
+  std::vector<std::string> only;
+  std::string device;
+  std::string table;
+  std::string kernel_dir;
+  std::string dump_dir;
+  bool allow_nondeterministic = false;
+};
+
+struct TuneArguments {
+  std::string output;
+  std::optional<double> budget;
+  std::string family = "*";
+  std::vector<std::string> set;
+};
+
+struct VerifyArguments {
+  std::string config;
+  bool all_candidates = false;
+};
+
+Exit run_tune(const CommonArguments& common, const TuneArguments& arguments);
+Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments);
+Exit run_explain(const CommonArguments& common, bool as_json);
+Exit run_info(const CommonArguments& common);
+
+}  // namespace ft

@@ -1,0 +1,29 @@
+// Results go to standard output; messages and progress go to standard error.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace ft {
+
+void print(const std::string& text);
+// "firtune: MESSAGE"
+void tell(const std::string& message);
+
+// A bar with the time left, where standard error is a terminal. The two above clear it first.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void show(const std::string& label, double fraction);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point shown_;
+};
+
+}  // namespace ft

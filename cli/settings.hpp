@@ -1,0 +1,31 @@
+// The flags that name families and tunables: --config, --family and --set.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/workloads.hpp"
+#include "kernels/catalog.hpp"
+
+namespace ft {
+
+// Digits alone.
+std::optional<int> parse_count(const std::string& text);
+
+// Refuses a family, tunable or value that none of the workloads can use.
+SweepFilter parse_filter(const std::string& family, const std::vector<std::string>& sets,
+                         const std::vector<Workload>& workloads, const Catalog& catalog,
+                         const DeviceInfo& device);
+
+struct Resolved {
+  std::optional<Config> config;
+  std::string refusal;  // where there is none
+};
+
+// "stock", "default" or "FAMILY:NAME=V,...", for each workload. Tunables that are left out take their
+// defaults. Refuses one that suits none of the workloads.
+std::vector<Resolved> resolve_config(const std::string& text, const std::vector<Workload>& workloads,
+                                     const Catalog& catalog, const DeviceInfo& device);
+
+}  // namespace ft

@@ -1,0 +1,83 @@
+# Each library is taken from the system where it is there; else a pinned version is fetched.
+include(FetchContent)
+
+# Sets <name>_SOURCE_DIR. With HEADERS_ONLY, the project's own CMake files are not run.
+macro(firtune_fetch name repository tag)
+  set(subdirectory ".")
+  if("${ARGN}" STREQUAL "HEADERS_ONLY")
+    set(subdirectory "none")
+  endif()
+  FetchContent_Declare(${name} GIT_REPOSITORY "${repository}" GIT_TAG "${tag}" SOURCE_SUBDIR "${subdirectory}")
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
+function(firtune_headers target folder)
+  add_library(${target} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${target} INTERFACE "${folder}")
+endfunction()
+
+find_package(Threads REQUIRED)
+
+find_package(fmt 8 QUIET)
+if(NOT fmt_FOUND)
+  firtune_fetch(fmt https://github.com/fmtlib/fmt.git 10.2.1)
+endif()
+
+find_package(nlohmann_json 3.10 QUIET)
+if(NOT nlohmann_json_FOUND)
+  firtune_fetch(json https://github.com/nlohmann/json.git v3.11.3)
+endif()
+
+find_package(Eigen3 3.4 QUIET NO_MODULE)
+if(NOT Eigen3_FOUND)
+  firtune_fetch(eigen https://gitlab.com/libeigen/eigen.git 3.4.0 HEADERS_ONLY)
+  firtune_headers(Eigen3::Eigen "${eigen_SOURCE_DIR}")
+endif()
+
+find_package(CLI11 2.1 QUIET)
+if(NOT CLI11_FOUND)
+  firtune_fetch(cli11 https://github.com/CLIUtils/CLI11.git v2.4.2 HEADERS_ONLY)
+  firtune_headers(CLI11::CLI11 "${cli11_SOURCE_DIR}/include")
+endif()
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+  firtune_fetch(xxhash https://github.com/Cyan4973/xxHash.git v0.8.2 HEADERS_ONLY)
+  set(XXHASH_INCLUDE_DIR "${xxhash_SOURCE_DIR}")
+endif()
+firtune_headers(xxhash::headers "${XXHASH_INCLUDE_DIR}")
+
+find_library(PTHREADPOOL_LIBRARY pthreadpool)
+find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h)
+if(PTHREADPOOL_LIBRARY AND PTHREADPOOL_INCLUDE_DIR)
+  firtune_headers(pthreadpool "${PTHREADPOOL_INCLUDE_DIR}")
+  target_link_libraries(pthreadpool INTERFACE "${PTHREADPOOL_LIBRARY}")
+else()
+  set(PTHREADPOOL_BUILD_TESTS OFF CACHE BOOL "")
+  set(PTHREADPOOL_BUILD_BENCHMARKS OFF CACHE BOOL "")
+  firtune_fetch(pthreadpool https://github.com/Maratyszcza/pthreadpool.git 4fe0e1e183925bf8cfa6aae24237e724a96479b8)
+endif()
+
+if(FIRTUNE_TESTS)
+  find_package(GTest 1.11 QUIET CONFIG)
+  if(NOT GTest_FOUND)
+    set(INSTALL_GTEST OFF CACHE BOOL "")
+    firtune_fetch(googletest https://github.com/google/googletest.git v1.14.0)
+  endif()
+endif()
+
+# Only two headers of CUDA are needed to build: the driver and NVRTC are opened at run time, and no nvcc
+# is used. FIRTUNE_CUDA_ROOTS may name toolkits, or the folders of NVIDIA's Python packages.
+if(FIRTUNE_CUDA)
+  set(roots ${FIRTUNE_CUDA_ROOTS} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+  find_path(CUDA_DRIVER_INCLUDE_DIR cuda.h HINTS ${roots} PATH_SUFFIXES include)
+  find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${roots} PATH_SUFFIXES include)
+  find_library(NVRTC_LIBRARY NAMES libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR HINTS ${roots} PATH_SUFFIXES lib64 lib)
+  if(NOT CUDA_DRIVER_INCLUDE_DIR OR NOT NVRTC_INCLUDE_DIR OR NOT NVRTC_LIBRARY)
+    message(FATAL_ERROR "cuda.h, nvrtc.h and NVRTC 12 or 13 were not all found. Run ./run.sh, which fetches "
+                        "them; or set CUDA_HOME; or build for the CPU alone with -DFIRTUNE_CUDA=OFF.")
+  endif()
+  firtune_headers(cuda::headers "${CUDA_DRIVER_INCLUDE_DIR};${NVRTC_INCLUDE_DIR}")
+  cmake_path(GET NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
+  target_compile_definitions(cuda::headers INTERFACE "FIRTUNE_NVRTC_DIR=\"${nvrtc_folder}\"")
+endif()

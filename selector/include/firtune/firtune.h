@@ -1,0 +1,134 @@
+/* firtune's C API: pick the kernel for a problem from a dispatch table, and run it.
+ *
+ * Every struct begins with its own size and only ever grows. Zero one, set `struct_size` to its sizeof,
+ * then fill it in. Every function may be called from any thread. See docs/selector.md.
+ */
+#ifndef FIRTUNE_FIRTUNE_H_
+#define FIRTUNE_FIRTUNE_H_
+
+/* NOLINTBEGIN(modernize-*): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int32_t firtune_status;
+enum {
+  FIRTUNE_OK = 0,
+  FIRTUNE_BAD_INPUT = 1, /* an argument, or the table */
+  FIRTUNE_NO_DEVICE = 2, /* the GPU, its driver or NVRTC is missing or unusable */
+  FIRTUNE_OUT_OF_MEMORY = 3,
+  FIRTUNE_NOT_CHECKED = 4, /* `strict` was set, and the kernel was not checked on this architecture */
+  FIRTUNE_FAILED = 5       /* a compile or a launch */
+};
+
+enum { FIRTUNE_FLOAT32 = 0, FIRTUNE_FLOAT16 = 1, FIRTUNE_BFLOAT16 = 2, FIRTUNE_FLOAT64 = 3 };
+
+/* A device is this, or the number of a CUDA device. */
+enum { FIRTUNE_CPU = -1 };
+
+enum {
+  FIRTUNE_MATCH_EXACT = 0,        /* an entry for this problem on this device */
+  FIRTUNE_MATCH_NEAREST = 1,      /* one for a problem like it */
+  FIRTUNE_MATCH_OTHER_DEVICE = 2, /* one of those two, from another device */
+  FIRTUNE_MATCH_DEFAULT = 3       /* no entry: the default rule */
+};
+
+typedef struct firtune_selector firtune_selector;
+typedef struct firtune_plan firtune_plan;
+
+typedef struct firtune_selector_options {
+  size_t struct_size;
+  const char* table_path; /* NULL: FIRTUNE_TABLE, if it is set */
+  const char* table_text; /* the table itself, in place of a path */
+  const char* cache_dir;  /* for compiled kernels. NULL: FIRTUNE_CACHE, else the XDG cache */
+  void (*log)(void* context, const char* message); /* for warnings. NULL: standard error */
+  void* log_context;
+  int64_t plan_cache_bytes;   /* 0: 64 MiB */
+  int64_t ignore_environment; /* not 0: read no environment variable */
+} firtune_selector_options;
+
+typedef struct firtune_plan_options {
+  size_t struct_size;
+  int64_t threads;                /* for a CPU plan. 0: all that the process may use */
+  int32_t strict;                 /* not 0: fail unless the kernel was checked on this architecture */
+  int32_t allow_nondeterministic; /* not 0: take table entries whose bits may differ between runs */
+} firtune_plan_options;
+
+typedef struct firtune_tensor {
+  size_t struct_size;
+  int32_t dtype;
+  int32_t alignment;  /* promised for the first element, in bytes. 16 is fastest. 0: the element's size */
+  int64_t sizes[4];   /* N, C, H, W, whatever the layout */
+  int64_t strides[4]; /* in elements */
+} firtune_tensor;
+
+typedef struct firtune_upfirdn2d {
+  size_t struct_size;
+  int64_t filter_rank;     /* 2: [h, w]. 1: [n], applied along both axes. 0: no filter */
+  int64_t filter_shape[2]; /* the first `filter_rank` count */
+  int64_t up[2];           /* x, y */
+  int64_t down[2];         /* x, y */
+  int64_t padding[4];      /* left, right, top, bottom; a negative value crops */
+  double gain;
+  int32_t filter_dtype; /* float32; or float64, with float64 tensors */
+  int32_t flip_filter;  /* not 0: correlate in place of convolving */
+} firtune_upfirdn2d;
+
+/* All pointers are to memory of the plan's device. The output overlaps nothing else. */
+typedef struct firtune_run_arguments {
+  size_t struct_size;
+  const void* input;
+  const void* filter; /* dense; read at each run */
+  void* output;
+  void* workspace; /* `workspace_bytes` of it, aligned to 16; one per run in flight */
+  void* stream;    /* a cudaStream_t or CUstream; ignored on the CPU */
+} firtune_run_arguments;
+
+typedef struct firtune_plan_info {
+  size_t struct_size;
+  int64_t workspace_bytes;
+  const char* config; /* for people, not for programs; lives as long as the plan */
+  int32_t match;
+  int32_t checked; /* whether this very kernel passed the tuner's checks on this architecture */
+} firtune_plan_info;
+
+const char* firtune_version(void);
+
+/* Why this thread's latest failed call failed. Valid until its next one. */
+const char* firtune_last_error(void);
+
+/* `options` may be NULL. Plans outlive their selector. */
+firtune_status firtune_selector_create(const firtune_selector_options* options, firtune_selector** selector);
+void firtune_selector_destroy(firtune_selector* selector);
+
+/* Describes a dense output in the input's memory format, aligned to 16 bytes. */
+firtune_status firtune_upfirdn2d_output(const firtune_upfirdn2d* op, const firtune_tensor* input,
+                                        firtune_tensor* output);
+
+/* The operator that takes the gradient of op's output to the gradient of `input`, with the same filter. */
+firtune_status firtune_upfirdn2d_adjoint(const firtune_upfirdn2d* op, const firtune_tensor* input,
+                                         firtune_upfirdn2d* adjoint);
+
+/* May compile and allocate, also during a graph capture. `options` may be NULL. */
+firtune_status firtune_plan_upfirdn2d(firtune_selector* selector, const firtune_upfirdn2d* op,
+                                      const firtune_tensor* input, const firtune_tensor* output,
+                                      int32_t device, const firtune_plan_options* options,
+                                      firtune_plan** plan);
+
+firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info* info);
+
+/* Allocates nothing, and on a GPU waits for nothing. May be captured in a CUDA graph. */
+firtune_status firtune_plan_run(const firtune_plan* plan, const firtune_run_arguments* arguments);
+
+/* Safe while launches are in flight, and while a graph holds the plan. */
+void firtune_plan_release(firtune_plan* plan);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,259 @@
+// firtune's C++17 API: an inline wrapper of firtune.h, which documents the fields. Failures throw Error.
+#pragma once
+
+#include <firtune/firtune.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace firtune {
+
+class Error : public std::runtime_error {
+ public:
+  Error(firtune_status status, const char* message) : std::runtime_error{message}, status_{status} {}
+  [[nodiscard]] firtune_status status() const { return status_; }
+
+ private:
+  firtune_status status_;
+};
+
+enum class DType : std::int32_t {
+  float32 = FIRTUNE_FLOAT32,
+  float16 = FIRTUNE_FLOAT16,
+  bfloat16 = FIRTUNE_BFLOAT16,
+  float64 = FIRTUNE_FLOAT64
+};
+
+enum class Layout { nchw, nhwc };
+
+enum class Match : std::int32_t {
+  exact = FIRTUNE_MATCH_EXACT,
+  nearest = FIRTUNE_MATCH_NEAREST,
+  other_device = FIRTUNE_MATCH_OTHER_DEVICE,
+  default_rule = FIRTUNE_MATCH_DEFAULT
+};
+
+using Shape = std::array<std::int64_t, 4>;
+
+struct Tensor {
+  DType dtype = DType::float32;
+  Shape sizes{};
+  Shape strides{};
+  std::int32_t alignment = 0;
+
+  // Promises the 16-byte alignment that the start of an allocation has.
+  static Tensor dense(DType dtype, const Shape& sizes, Layout layout = Layout::nchw) {
+    const std::int64_t c = sizes[1];
+    const std::int64_t w = sizes[3];
+    const std::int64_t plane = sizes[2] * w;
+    return {dtype, sizes,
+            layout == Layout::nchw ? Shape{c * plane, plane, w, 1} : Shape{c * plane, 1, w * c, c}, 16};
+  }
+
+  [[nodiscard]] std::int64_t elements() const { return sizes[0] * sizes[1] * sizes[2] * sizes[3]; }
+};
+
+struct FilterShape {
+  FilterShape() = default;                                               // no filter
+  FilterShape(std::int64_t taps) : rank{1}, sizes{taps, 0} {}            // separable
+  FilterShape(std::int64_t h, std::int64_t w) : rank{2}, sizes{h, w} {}  // 2-D
+
+  std::int64_t rank = 0;
+  std::array<std::int64_t, 2> sizes{};
+};
+
+struct Upfirdn2d {
+  FilterShape filter_shape{};
+  std::array<std::int64_t, 2> up{1, 1};
+  std::array<std::int64_t, 2> down{1, 1};
+  std::array<std::int64_t, 4> padding{};
+  bool flip_filter = false;
+  double gain = 1;
+  DType filter_dtype = DType::float32;
+};
+
+struct Device {
+  std::int32_t index;
+
+  static Device cpu() { return {FIRTUNE_CPU}; }
+  static Device cuda(std::int32_t index = 0) { return {index}; }
+};
+
+struct SelectorOptions {
+  std::string table_path{};
+  std::string table_text{};
+  std::string cache_dir{};
+  std::function<void(const char*)> log{};  // must not throw
+  std::int64_t plan_cache_bytes = 0;
+  bool ignore_environment = false;
+};
+
+struct PlanOptions {
+  std::int64_t threads = 0;
+  bool strict = false;
+  bool allow_nondeterministic = false;
+};
+
+struct RunArguments {
+  const void* input = nullptr;
+  const void* filter = nullptr;
+  void* output = nullptr;
+  void* workspace = nullptr;
+  void* stream = nullptr;
+};
+
+namespace detail {
+
+inline void check(firtune_status status) {
+  if (status != FIRTUNE_OK) throw Error{status, firtune_last_error()};
+}
+
+template <class Struct>
+Struct blank() {
+  Struct value{};
+  value.struct_size = sizeof value;
+  return value;
+}
+
+inline firtune_tensor to_c(const Tensor& tensor) {
+  auto c = blank<firtune_tensor>();
+  c.dtype = static_cast<std::int32_t>(tensor.dtype);
+  c.alignment = tensor.alignment;
+  std::copy_n(tensor.sizes.begin(), 4, c.sizes);
+  std::copy_n(tensor.strides.begin(), 4, c.strides);
+  return c;
+}
+
+inline Tensor from_c(const firtune_tensor& c) {
+  Tensor tensor{static_cast<DType>(c.dtype), {}, {}, c.alignment};
+  std::copy_n(c.sizes, 4, tensor.sizes.begin());
+  std::copy_n(c.strides, 4, tensor.strides.begin());
+  return tensor;
+}
+
+inline firtune_upfirdn2d to_c(const Upfirdn2d& op) {
+  auto c = blank<firtune_upfirdn2d>();
+  c.filter_rank = op.filter_shape.rank;
+  std::copy_n(op.filter_shape.sizes.begin(), 2, c.filter_shape);
+  std::copy_n(op.up.begin(), 2, c.up);
+  std::copy_n(op.down.begin(), 2, c.down);
+  std::copy_n(op.padding.begin(), 4, c.padding);
+  c.gain = op.gain;
+  c.filter_dtype = static_cast<std::int32_t>(op.filter_dtype);
+  c.flip_filter = op.flip_filter ? 1 : 0;
+  return c;
+}
+
+}  // namespace detail
+
+// An operator with its operands.
+class Problem {
+ public:
+  // The output is dense, in the input's memory format.
+  static Problem upfirdn2d(const Upfirdn2d& op, const Tensor& input) {
+    Problem problem{input};
+    problem.fir_ = detail::to_c(op);
+    detail::check(firtune_upfirdn2d_output(&problem.fir_, &problem.input_, &problem.output_));
+    return problem;
+  }
+
+  // The same, into an output with these strides and this alignment.
+  [[nodiscard]] Problem into(const Tensor& output) const {
+    Problem problem = *this;
+    problem.output_ = detail::to_c(output);
+    return problem;
+  }
+
+  // The problem that takes `gradient`, of this one's output, to the gradient of its input.
+  [[nodiscard]] Problem adjoint(const Tensor& gradient) const {
+    Problem problem{gradient};
+    detail::check(firtune_upfirdn2d_adjoint(&fir_, &input_, &problem.fir_));
+    detail::check(firtune_upfirdn2d_output(&problem.fir_, &problem.input_, &problem.output_));
+    return problem;
+  }
+
+  [[nodiscard]] Tensor input() const { return detail::from_c(input_); }
+  [[nodiscard]] Tensor output() const { return detail::from_c(output_); }
+
+ private:
+  friend class Selector;
+
+  explicit Problem(const Tensor& input) : input_{detail::to_c(input)} {}
+
+  firtune_status plan(firtune_selector* selector, Device device, const firtune_plan_options& options,
+                      firtune_plan** plan) const {
+    return firtune_plan_upfirdn2d(selector, &fir_, &input_, &output_, device.index, &options, plan);
+  }
+
+  firtune_tensor input_;
+  firtune_tensor output_ = detail::blank<firtune_tensor>();
+  firtune_upfirdn2d fir_ = detail::blank<firtune_upfirdn2d>();
+};
+
+// Immutable, and cheap to copy.
+class Plan {
+ public:
+  void run(const RunArguments& a) const {
+    const firtune_run_arguments c{sizeof c, a.input, a.filter, a.output, a.workspace, a.stream};
+    detail::check(firtune_plan_run(handle_.get(), &c));
+  }
+
+  [[nodiscard]] std::int64_t workspace_bytes() const { return info().workspace_bytes; }
+  [[nodiscard]] Match match() const { return static_cast<Match>(info().match); }
+  [[nodiscard]] bool checked() const { return info().checked != 0; }
+  [[nodiscard]] std::string config() const { return info().config; }
+
+ private:
+  friend class Selector;
+
+  explicit Plan(firtune_plan* handle) : handle_{handle, firtune_plan_release} {}
+
+  [[nodiscard]] firtune_plan_info info() const {
+    auto info = detail::blank<firtune_plan_info>();
+    detail::check(firtune_plan_describe(handle_.get(), &info));
+    return info;
+  }
+
+  std::shared_ptr<firtune_plan> handle_;
+};
+
+// Copies share one cache of plans.
+class Selector {
+ public:
+  explicit Selector(const SelectorOptions& options = {}) {
+    using Log = std::function<void(const char*)>;
+    const auto or_null = [](const std::string& text) { return text.empty() ? nullptr : text.c_str(); };
+    auto log = std::make_shared<Log>(options.log);
+    auto c = detail::blank<firtune_selector_options>();
+    c.table_path = or_null(options.table_path);
+    c.table_text = or_null(options.table_text);
+    c.cache_dir = or_null(options.cache_dir);
+    if (options.log)
+      c.log = [](void* context, const char* message) { (*static_cast<Log*>(context))(message); };
+    c.log_context = log.get();
+    c.plan_cache_bytes = options.plan_cache_bytes;
+    c.ignore_environment = options.ignore_environment ? 1 : 0;
+    firtune_selector* handle = nullptr;
+    detail::check(firtune_selector_create(&c, &handle));
+    handle_.reset(handle, [log](firtune_selector* selector) { firtune_selector_destroy(selector); });
+  }
+
+  [[nodiscard]] Plan plan(const Problem& problem, Device device, const PlanOptions& options = {}) const {
+    const firtune_plan_options c{sizeof c, options.threads, options.strict ? 1 : 0,
+                                 options.allow_nondeterministic ? 1 : 0};
+    firtune_plan* handle = nullptr;
+    detail::check(problem.plan(handle_.get(), device, c, &handle));
+    return Plan{handle};
+  }
+
+ private:
+  std::shared_ptr<firtune_selector> handle_;
+};
+
+}  // namespace firtune

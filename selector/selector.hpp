@@ -1,0 +1,74 @@
+// From a problem to a plan that is ready to run: lookup, lowering and loading.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+
+#include "selector/lookup.hpp"
+
+namespace ft {
+
+inline constexpr int kCpu = -1;  // in place of a CUDA device's number
+
+struct PlanOptions {
+  int threads = 0;
+  bool strict = false;
+  bool allow_nondeterministic = false;
+};
+
+class NotChecked : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class SelectedPlan {
+ public:
+  SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe);
+
+  // Refuses pointers that are missing or less aligned than promised.
+  void run(const RunArguments& arguments) const;
+
+  [[nodiscard]] std::int64_t workspace_bytes() const { return plan_->workspace_bytes(); }
+
+  const std::string config;
+  const Match match;
+  const bool checked;
+  const std::int64_t footprint;  // roughly, on host and device together
+
+ private:
+  // In bytes; 0 where the operand is not used.
+  struct Alignments {
+    int input, filter, output, workspace;
+  } needed_{};
+  std::unique_ptr<Plan> plan_;
+};
+
+// Safe from many threads.
+class Selector {
+ public:
+  // The options' sources are the catalog's.
+  Selector(const Catalog& catalog, Table table, DeviceOptions options);
+
+  [[nodiscard]] std::shared_ptr<const SelectedPlan> plan(const Problem& problem, int device,
+                                                         const PlanOptions& options);
+
+ private:
+  Device& open(int device, int threads);
+
+  const Catalog& catalog_;
+  DeviceOptions options_;
+  Lookup lookup_;
+
+  std::mutex mutex_;
+  std::map<std::pair<int, int>, std::unique_ptr<Device>> devices_;
+};
+
+// kCpu, or the number of a CUDA device.
+std::unique_ptr<Device> open_device(int device, const DeviceOptions& options);
+
+// The table at `path`; an empty one for an empty path.
+Table load_table(const std::string& path);
+
+}  // namespace ft

@@ -1,0 +1,30 @@
+# Tests may include any folder, by its path from the root.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(ft_test_support STATIC ${support_sources})
+target_include_directories(ft_test_support PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(ft_test_support PUBLIC ft_cli GTest::gmock GTest::gtest firtune_warnings)
+target_compile_options(ft_test_support PUBLIC $<$<CONFIG:Release>:-O0>)  # they build three times as fast
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/tests/emulation/")
+if(NOT FIRTUNE_CUDA)
+  list(FILTER test_sources EXCLUDE REGEX "/tests/(gpu|device)/")
+endif()
+add_executable(firtune_tests ${test_sources})
+target_link_libraries(firtune_tests PRIVATE ft_test_support firtune::selector GTest::gtest_main)
+add_dependencies(firtune_tests firtune upsample)
+
+# GPU kernels on the host. The kernels that it builds call back into the program.
+file(GLOB emulation_sources CONFIGURE_DEPENDS emulation/*.cpp)
+add_executable(firtune_emulation_tests ${emulation_sources})
+set_target_properties(firtune_emulation_tests PROPERTIES ENABLE_EXPORTS ON)
+target_compile_definitions(firtune_emulation_tests PRIVATE FIRTUNE_CXX="${CMAKE_CXX_COMPILER}"
+                           FIRTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FIRTUNE_BINARY_DIR="${PROJECT_BINARY_DIR}")
+target_link_options(firtune_emulation_tests PRIVATE -fsanitize=address,undefined)
+target_link_libraries(firtune_emulation_tests PRIVATE ft_test_support GTest::gtest_main ${CMAKE_DL_LIBS})
+
+include(GoogleTest)
+foreach(program firtune_tests firtune_emulation_tests)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+                       PROPERTIES ENVIRONMENT "FIRTUNE_CACHE=${PROJECT_BINARY_DIR}/cache")
+endforeach()

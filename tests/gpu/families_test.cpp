@@ -1,0 +1,52 @@
+#include "formats/records.hpp"
+#include "tests/support/gpu.hpp"
+#include "tuner/measure/checker.hpp"
+
+namespace ft {
+namespace {
+
+TEST_F(Gpu, EveryFamilyMatchesTheReference) {
+  expect_families_right(device(), sample_problems(120), /*and_defaults=*/true, /*guard_bands=*/true);
+}
+
+// The emulation's cases. scripts/sanitize.sh runs this test under compute-sanitizer.
+TEST_F(Gpu, EveryFamilyStaysInsideItsOperands) {
+  expect_families_right(device(), sample_problems(24), /*and_defaults=*/false, /*guard_bands=*/false);
+}
+
+class GpuExtremes : public Gpu, public testing::WithParamInterface<const char*> {};
+
+TEST_P(GpuExtremes, EachFamilysDefaultIsRight) try {
+  const Problem problem = problem_from(GetParam());
+  Checker checker{device(), problem};
+  for (const Family* family : test_catalog().families(problem, DeviceKind::cuda)) {
+    if (family->refusal(problem)) continue;
+    const auto point = family->space(problem, device().info()).default_point();
+    if (!point) continue;
+    const Outcome outcome = checker.check(*device().load(family->lower(problem, *point, device().info())));
+    const bool excused = outcome.status == Status::inexact && family->stock && !family->deterministic;
+    EXPECT_TRUE(outcome.ok() || excused) << family->name << ": " << outcome.reason;
+  }
+} catch (const OutOfMemory& error) {
+  GTEST_SKIP() << error.what();
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Upfirdn2d, GpuExtremes,
+    testing::Values(
+        // Past 2^31 and 2^32 elements: in, out, and between the rows of one plane.
+        "'op':'upfirdn2d','dtype':'half','shape':[3,700,1025,1025],'filter_shape':[4,4],'padding':1",
+        "'op':'upfirdn2d','dtype':'half','shape':[6,700,512,512],'filter_shape':[12],'up':2,'padding':[6,5,6,"
+        "5]",
+        "'op':'upfirdn2d','dtype':'half','shape':[6,700,1024,1024],'filter_shape':[4,4],'down':2,'padding':1",
+        "'op':'upfirdn2d','dtype':'bf16','layout':'nhwc','shape':[1,4200,1024,1024],'filter_shape':[3,3],'"
+        "padding':1",
+        "'op':'upfirdn2d','dtype':'half','shape':[1,1,40,64],'strides':[0,0,134217728,1],'filter_shape':[8],'"
+        "padding':4",
+        "'op':'upfirdn2d','shape':[1000,100,8,8],'filter_shape':[4,4],'up':2,'padding':[2,1,2,1]",
+        "'op':'upfirdn2d','layout':'nhwc','shape':[100000,2,4,4],'filter_shape':[4,4],'padding':2",
+        "'op':'upfirdn2d','dtype':'half','shape':[1,2,3000000,1],'filter_shape':[4,4],'padding':[2,1,2,1]",
+        "'op':'upfirdn2d','dtype':'half','shape':[1,1,1,10000000],'filter_shape':[8],'padding':[4,3,4,3]"));
+
+}  // namespace
+}  // namespace ft

@@ -1,0 +1,99 @@
+"""The C API on PyTorch's tensors, streams and graphs."""
+
+import ctypes as c
+import threading
+
+import pytest
+import torch
+import torch.nn.functional as F
+from capi import Selector, Upfirdn2d, check, describe, lib
+
+
+def make_op(taps, up=1, down=1, padding=(2, 1, 2, 1), gain=1.0):
+    return Upfirdn2d(
+        filter_rank=taps.ndim,
+        filter_shape=tuple(taps.shape),
+        up=(up, up),
+        down=(down, down),
+        padding=padding,
+        gain=gain,
+    )
+
+
+def composite(op, x, taps):
+    """The operator from its definition, in float64."""
+    n, channels, h, w = x.shape
+    spread = x.new_zeros(n * channels, 1, h * op.up[1], w * op.up[0], dtype=torch.float64)
+    spread[..., :: op.up[1], :: op.up[0]] = x.reshape(-1, 1, h, w)
+    square = (taps.outer(taps) if taps.ndim == 1 else taps).double()
+    y = F.conv2d(F.pad(spread, list(op.padding)), square.flip(0, 1)[None, None], stride=(op.down[1], op.down[0]))
+    return op.gain * y.reshape(n, channels, *y.shape[2:])
+
+
+def assert_near(y, expected):
+    tolerance = max(torch.finfo(y.dtype).eps, 1e-6) * expected.abs().max().item()
+    torch.testing.assert_close(y.double(), expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_matches_the_composite_and_keeps_the_memory_format(selector, device, dtype, layout):
+    x = torch.randn(2, 8, 20, 33, device=device).to(dtype, memory_format=layout)
+    taps = torch.randn(4, 4, device=device)
+    op = make_op(taps, up=2, gain=4)
+    for view in (x, x[:, 1:7, 1:, 3:]):
+        y = selector(op, view, taps)
+        assert y.is_contiguous(memory_format=layout)
+        assert_near(y, composite(op, view, taps))
+
+
+def test_the_adjoint_is_autograds_gradient(selector, device):
+    x = torch.randn(2, 3, 17, 22, device=device, requires_grad=True)
+    taps = torch.randn(12, device=device)
+    op, adjoint = make_op(taps, up=2, down=3, padding=(7, -2, 0, 5)), Upfirdn2d()
+    check(lib.firtune_upfirdn2d_adjoint(c.byref(op), c.byref(describe(x)), c.byref(adjoint)))
+    y = composite(op, x, taps)
+    incoming = torch.randn_like(y, dtype=torch.float32)
+    y.backward(incoming)
+    assert_near(selector(adjoint, incoming, taps), x.grad.double())
+
+
+def test_runs_in_order_on_the_given_stream_without_waiting(selector, gpu):
+    x, taps = torch.zeros(4, 8, 65, 65, device=gpu), torch.randn(4, 4, device=gpu)
+    op = make_op(taps)
+    stream = torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        selector(op, x.normal_(), taps)  # loads both kernels, and has the allocator keep an output's memory
+        torch.cuda._sleep(200_000_000)
+        x.normal_()
+        y = selector(op, x, taps)
+        assert not stream.query()
+    stream.synchronize()
+    assert_near(y, composite(op, x, taps))
+
+
+def test_plans_from_a_cold_cache_inside_a_capture(gpu, tmp_path):
+    x, taps = torch.randn(2, 4, 31, 31, device=gpu), torch.randn(5, device=gpu)
+    op = make_op(taps, down=2)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = Selector(cache_dir=bytes(tmp_path))(op, x, taps)
+    for _ in range(2):
+        x.normal_()
+        taps.normal_()
+        graph.replay()
+        assert_near(y, composite(op, x, taps))
+
+
+def test_runs_from_a_new_thread(selector, device):
+    x, taps = torch.randn(2, 4, 31, 31, device=device), torch.randn(3, 3, device=device)
+    op, results = make_op(taps), []
+    threads = [threading.Thread(target=lambda: results.append(selector(op, x, taps))) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(results) == 4
+    for y in results:
+        assert_near(y, composite(op, x, taps))

@@ -1,0 +1,114 @@
+#include "tests/support/families.hpp"
+
+#include <gtest/gtest.h>
+
+#include "formats/records.hpp"
+#include "tuner/compile_ahead.hpp"
+#include "tuner/local_evaluator.hpp"
+
+namespace ft {
+namespace {
+
+std::string kernels_of(const Recipe& recipe) {
+  std::string text;
+  for (const Launch& launch : recipe.launches) {
+    if (const auto* call = std::get_if<GpuCall>(&launch.call)) text += call->kernel.source();
+  }
+  return text;
+}
+
+std::vector<Problem> picked_upfirdn2d() {
+  std::vector<Problem> problems;
+  for (const char* fields : {
+           // Odd 16-bit rows in; odd rows out; whole planes to a block.
+           "'dtype':'half','shape':[1,2,37,161],'filter_shape':[4,4],'padding':1,'gain':4",
+           "'dtype':'bf16','shape':[1,2,40,72],'filter_shape':[4,4],'padding':2",
+           "'shape':[3,25,9,9],'filter_shape':[4,4],'padding':1",
+           "'dtype':'half','shape':[1,2,3,1301],'filter_shape':[3,3],'padding':2,'alignment':2",
+           // Filters applied in passes: by phase, and a row at a time.
+           "'dtype':'half','shape':[1,2,50,50],'filter_shape':[12,12],'down':2",
+           "'shape':[1,1,20,33],'filter_shape':[11,13],'padding':6",
+           "'dtype':'half','shape':[1,2,22,22],'filter_shape':[24],'up':4,'padding':[-6,-9,-6,-9],'gain':16",
+           "'shape':[1,2,40,48],'filter_shape':[61],'padding':30",
+           "'dtype':'half','layout':'nhwc','shape':[2,16,9,11],'filter_shape':[4,4],'up':2,'padding':[2,1,2,"
+           "1]",
+           // Fewer taps than inserted zeros; factors that only the general kernels take.
+           "'shape':[1,2,5,8],'filter_shape':[2,2],'up':4",
+           "'dtype':'double','shape':[1,2,40,3],'filter_shape':[5],'up':[17,1],'down':[2,11],'padding':3",
+       }) {
+    problems.push_back(problem_from(std::string{"'op':'upfirdn2d',"} + fields));
+  }
+  return problems;
+}
+
+}  // namespace
+
+const Catalog& test_catalog() {
+  static const Catalog catalog{builtin_families(), measuring_sources()};
+  return catalog;
+}
+
+std::vector<Problem> sample_problems(int random) {
+  std::vector<Problem> problems = picked_upfirdn2d();
+  Dice dice{20};
+  for (int i = 0; i < random; ++i) problems.push_back(random_upfirdn2d(dice));
+  return problems;
+}
+
+std::vector<Config> sample_configs(const Problem& problem, const DeviceInfo& device, bool and_defaults,
+                                   Dice& dice) {
+  std::vector<Config> configs;
+  for (const Family* family : test_catalog().families(problem, device.identity.kind)) {
+    if (family->refusal(problem)) continue;
+    const Space space = family->space(problem, device);
+    if (const auto point = space.default_point(); point && and_defaults)
+      configs.push_back({family->name, *point});
+    std::optional<std::string> kernels;
+    std::set<std::string> recipes;
+    for (int attempt = 0; attempt < 200 && recipes.size() < 3; ++attempt) {
+      Parameters point;
+      for (const Axis& axis : space.axes()) point[axis.name] = dice.pick(axis.values);
+      if (space.refusal(point)) continue;
+      const Recipe recipe = family->lower(problem, point, device);
+      if (!kernels) kernels = kernels_of(recipe);
+      if (kernels == kernels_of(recipe) && recipes.insert(recipe.digest()).second)
+        configs.push_back({family->name, point});
+    }
+  }
+  return configs;
+}
+
+void expect_families_right(Device& device, const std::vector<Problem>& problems, bool and_defaults,
+                           bool guard_bands) {
+  const Catalog& catalog = test_catalog();
+  const DeviceKind kind = device.info().identity.kind;
+  Dice dice{21};
+  CompileAhead ahead{device};
+  std::vector<std::vector<Config>> configs;
+  std::set<const Family*> unused;
+  for (const Problem& problem : problems) {
+    for (const Config& config :
+         configs.emplace_back(sample_configs(problem, device.info(), and_defaults, dice))) {
+      ahead.add(catalog.lower(config, problem, device.info()));
+    }
+    for (const Family* family : catalog.families(problem, kind)) unused.insert(family);
+  }
+  for (std::size_t i = 0; i < problems.size(); ++i) {
+    Checker checker{device, problems[i], guard_bands ? CheckOptions{} : CheckOptions{.guard_bytes = 0}};
+    for (const Config& config : configs[i]) {
+      const Family* family = catalog.find(config.family, problems[i], kind);
+      unused.erase(family);
+      const Outcome outcome = outcome_of([&] {
+        const auto plan = device.load(catalog.lower(config, problems[i], device.info()));
+        return family->deterministic ? checker.check_twice(*plan) : checker.check(*plan);
+      });
+      const bool excused = outcome.status == Status::inexact && family->stock && !family->deterministic;
+      EXPECT_TRUE(outcome.ok() || excused) << problem_key(problems[i]) << "\n"
+                                           << to_string(config) << "\n"
+                                           << outcome.reason;
+    }
+  }
+  for (const Family* family : unused) ADD_FAILURE() << "no problem ran " << family->name;
+}
+
+}  // namespace ft

@@ -1,0 +1,106 @@
+#include "tests/support/problems.hpp"
+
+#include <algorithm>
+
+#include "formats/workloads.hpp"
+
+namespace ft {
+namespace {
+
+Shape random_strides(const Tensor& tensor, Layout layout, bool may_overlap, Dice& dice) {
+  Shape outer = tensor.sizes;
+  for (std::int64_t& size : outer) size += dice.pick<std::int64_t>({0, 0, 1, 8});
+  Shape strides = dense_strides(outer, layout);
+  const std::int64_t axis = dice.between(0, 3);
+  switch (dice.between(0, may_overlap ? 8 : 6)) {
+    case 0:
+      strides[axis] = -strides[axis];
+      break;
+    case 1:
+      strides = dense_strides({outer[0], outer[1], outer[3], outer[2]}, layout);
+      std::swap(strides[2], strides[3]);
+      break;
+    case 7:
+      strides[axis] = 0;
+      break;
+    case 8:
+      strides[axis] /= 2;
+      break;
+    default:
+      break;
+  }
+  return strides;
+}
+
+Problem with_random_operands(const Operator& op, const Shape& shape, Dice& dice) {
+  const DType dtype =
+      dice.pick<DType>({DType::float16, DType::float16, DType::bfloat16, DType::float32, DType::float64});
+  const Layout layout = dice.one_in(3) ? Layout::nhwc : Layout::nchw;
+  Problem problem = Problem::dense(op, dtype, shape, layout);
+  if (dice.one_in(2)) return problem;
+  const auto alignment = [&] { return std::int64_t{size_of(dtype)} << dice.between(0, 3); };
+  problem.input = problem.input.with_strides(random_strides(problem.input, layout, true, dice), "strides")
+                      .with_alignment(alignment(), "alignment");
+  if (dice.one_in(2))
+    problem.set_output_strides(random_strides(problem.output, layout, false, dice), "strides");
+  problem.output = problem.output.with_alignment(alignment(), "alignment");
+  return problem;
+}
+
+Shape random_shape(Dice& dice) {
+  return {dice.between(1, 3), dice.pick<std::int64_t>({1, 2, 3, 4, 8}),
+          dice.between(1, dice.one_in(4) ? 70 : 20),
+          dice.one_in(2) ? 8 * dice.between(1, 9) : dice.between(1, dice.one_in(4) ? 150 : 30)};
+}
+
+}  // namespace
+
+std::string json_text(std::string text) {
+  std::replace(text.begin(), text.end(), '\'', '"');
+  return text;
+}
+
+Problem problem_from(const std::string& fields) {
+  return parse_workloads(json_text("{'workloads': [{" + fields + "}]}"), "test").front().problem;
+}
+
+std::vector<double> Dice::values(std::int64_t count) {
+  std::vector<double> result(count);
+  for (double& value : result) value = static_cast<double>(between(-1000, 1000)) / 1000;
+  return result;
+}
+
+Problem random_upfirdn2d(Dice& dice) {
+  const Shape shape = random_shape(dice);
+  Upfirdn2d op{.filter = dice.pick<FilterForm>(
+                   {FilterForm::absent, FilterForm::separable, FilterForm::separable, FilterForm::separable,
+                    FilterForm::full, FilterForm::full, FilterForm::full, FilterForm::full}),
+               .flip_filter = dice.one_in(2),
+               .gain = dice.pick<double>({1, 4, -0.3})};
+  const auto random_axis = [&](std::int64_t length, std::int64_t taps) {
+    FirAxis axis{.up = dice.pick<std::int64_t>({1, 1, 1, 2, 2, 3, 4}),
+                 .down = dice.pick<std::int64_t>({1, 1, 1, 2, 2, 3, 5}),
+                 .before = dice.between(-3, taps + 2),
+                 .after = dice.between(-3, taps + 2),
+                 .taps = taps};
+    const std::int64_t outputs = axis.output_length(length);
+    // At least one output; and often a whole number of vectors.
+    axis.after += axis.down * (outputs < 1 ? 1 - outputs : dice.one_in(2) ? -outputs & 7 : 0);
+    return axis;
+  };
+  const auto random_taps = [&] {
+    return op.filter == FilterForm::absent ? 1
+                                           : dice.between(1, dice.one_in(2)                  ? 5
+                                                             : op.filter == FilterForm::full ? 13
+                                                                                             : 26);
+  };
+  op.x = random_axis(shape[3], random_taps());
+  op.y = random_axis(shape[2], op.filter == FilterForm::separable ? op.x.taps : random_taps());
+  Problem problem = with_random_operands(op, shape, dice);
+  if (problem.dtype() == DType::float64 && op.filter != FilterForm::absent && dice.one_in(2)) {
+    std::get<Upfirdn2d>(problem.op).filter_dtype = DType::float64;
+  }
+  return problem;
+}
+
+}  // namespace ft

@@ -1,0 +1,40 @@
+// Problems for tests: from the text of a workload, or seeded and random.
+#pragma once
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "core/problem.hpp"
+
+namespace ft {
+
+// `fields` is the inside of a workload's braces, with ' for ".
+Problem problem_from(const std::string& fields);
+
+// With ' for ".
+std::string json_text(std::string text);
+
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : engine_{seed} {}
+
+  std::int64_t between(std::int64_t least, std::int64_t most) {
+    return least + static_cast<std::int64_t>(engine_() % (most - least + 1));
+  }
+  bool one_in(int n) { return between(1, n) == 1; }
+  template <class T>
+  T pick(const std::vector<T>& choices) {
+    return choices[between(0, std::ssize(choices) - 1)];
+  }
+  std::vector<double> values(std::int64_t count);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+// Any type, layout, filter, factors and padding. Half are dense; the rest are windows, offset, expanded,
+// overlapping, permuted or reversed.
+Problem random_upfirdn2d(Dice& dice);
+
+}  // namespace ft

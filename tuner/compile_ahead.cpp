@@ -1,0 +1,39 @@
+#include "tuner/compile_ahead.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "device/cpu/threads.hpp"
+
+namespace ft {
+
+void CompileAhead::add(const Recipe& recipe, bool urgent) {
+  const std::lock_guard lock{mutex_};
+  for (const Launch& launch : recipe.launches) {
+    const auto* call = std::get_if<GpuCall>(&launch.call);
+    if (call == nullptr || !(seen_.insert(call->kernel.source()).second || urgent)) continue;
+    queue_.insert(urgent ? queue_.begin() : queue_.end(), call->kernel);
+    if (std::ssize(workers_) < available_threads()) {
+      workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+    }
+    wake_.notify_one();
+  }
+}
+
+void CompileAhead::work(const std::stop_token& stop) {
+  setpriority(PRIO_PROCESS, gettid(), 10);  // the thread that measures comes first
+  std::unique_lock lock{mutex_};
+  while (wake_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
+    const GpuKernel kernel = std::move(queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    try {
+      device_.compile(kernel);
+    } catch (const std::exception&) {
+      // Loading compiles it again, and reports the error.
+    }
+    lock.lock();
+  }
+}
+
+}  // namespace ft

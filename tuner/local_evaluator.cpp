@@ -1,0 +1,84 @@
+#include "tuner/local_evaluator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/records.hpp"
+
+namespace ft {
+
+Outcome outcome_of(const std::function<Outcome()>& work) try {
+  return work();
+} catch (const OutOfMemory& error) {
+  return {.status = Status::no_memory, .reason = error.what()};
+} catch (const DeviceError& error) {
+  return {.status = Status::failed, .reason = error.what()};
+}
+
+void require_alive(Device& device) try { device.synchronize(); } catch (const DeviceError& error) {
+  throw DeviceError{fmt::format("a kernel's fault has stopped the device: {}", error.what())};
+}
+
+void LocalEvaluator::expect(const std::vector<Trial>& trials) {
+  if (device_.info().identity.kind == DeviceKind::cpu) return;
+  for (const Trial& trial : trials) ahead_.add(catalog_.lower(trial.config, trial.problem, device_.info()));
+}
+
+Outcome LocalEvaluator::evaluate(const Trial& trial) {
+  require_alive(device_);
+  prepare(trial.problem);
+  return outcome_of([&] { return trial.stage == Stage::probe ? probe(trial) : measure(trial); });
+}
+
+void LocalEvaluator::prepare(const Problem& problem) {
+  if (timer_ && checker_->problem() == problem) return;
+  timer_.reset();
+  checker_.emplace(device_, problem, CheckOptions{}, Timer::bytes_for(problem));
+  timer_.emplace(device_, *checker_);
+  Timer::settle(timer_->replay_of_floor());
+}
+
+Outcome LocalEvaluator::measure(const Trial& trial) {
+  Outcome outcome;
+  if (trial.stage == Stage::floor) {
+    outcome.time_us = Timer::microseconds(timer_->replay_of_floor());
+  } else {
+    const auto plan = device_.load(catalog_.lower(trial.config, trial.problem, device_.info()));
+    outcome.resources = plan->resources();
+    if (trial.stage == Stage::sweep) outcome = checker_->check(*plan);
+    if (!outcome.ok() && outcome.status != Status::inexact) return outcome;
+    outcome.time_us = Timer::microseconds(timer_->replay_of(*plan), trial.cutoff_us);
+  }
+  if (trial.stage != Stage::sweep) outcome.conditions = device_.conditions();
+  return outcome;
+}
+
+Outcome LocalEvaluator::probe(const Trial& trial) {
+  const DeviceInfo& info = device_.info();
+  std::vector<Problem> probes = trial.problem.probes();
+  std::erase_if(probes,
+                [&](const Problem& p) { return catalog_.refusal(trial.config, p, info).has_value(); });
+  for (const Problem& problem : probes)
+    ahead_.add(catalog_.lower(trial.config, problem, info), /*urgent=*/true);
+
+  const bool deterministic =
+      catalog_.find(trial.config.family, trial.problem, info.identity.kind)->deterministic;
+  const auto check = [&](Checker& checker) {
+    const auto plan = device_.load(catalog_.lower(trial.config, checker.problem(), info));
+    return deterministic ? checker.check_twice(*plan) : checker.check(*plan);
+  };
+  Outcome all = check(*checker_);
+  for (auto problem = probes.begin(); all.ok() && problem != probes.end(); ++problem) {
+    Checker checker{device_, *problem};
+    Outcome outcome = check(checker);
+    if (!outcome.ok()) {
+      outcome.reason = fmt::format("on the probe {}: {}", problem_key(*problem), outcome.reason);
+      return outcome;
+    }
+    all.error = std::max(all.error, outcome.error);
+  }
+  return all;
+}
+
+}  // namespace ft

@@ -1,0 +1,41 @@
+// Checks and times candidates in this process.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "kernels/catalog.hpp"
+#include "tuner/compile_ahead.hpp"
+#include "tuner/evaluator.hpp"
+#include "tuner/measure/timer.hpp"
+
+namespace ft {
+
+class LocalEvaluator final : public Evaluator {
+ public:
+  LocalEvaluator(const Catalog& catalog, Device& device)
+      : catalog_{catalog}, device_{device}, ahead_{device} {}
+
+  void expect(const std::vector<Trial>& trials) override;
+  Outcome evaluate(const Trial& trial) override;
+
+ private:
+  void prepare(const Problem& problem);
+  Outcome measure(const Trial& trial);
+  Outcome probe(const Trial& trial);
+
+  const Catalog& catalog_;
+  Device& device_;
+  CompileAhead ahead_;
+  // For the problem of the latest trial.
+  std::optional<Checker> checker_;
+  std::optional<Timer> timer_;
+};
+
+// The outcome of `work`; or, where it throws for the candidate's sake, that failure.
+Outcome outcome_of(const std::function<Outcome()>& work);
+
+// Throws DeviceError where an earlier fault has left the device unusable to this process.
+void require_alive(Device& device);
+
+}  // namespace ft

@@ -1,0 +1,49 @@
+// Device time per call, over so many sets of buffers that no call finds its data in a cache.
+#pragma once
+
+#include <limits>
+
+#include "tuner/measure/checker.hpp"
+
+namespace ft {
+
+class Timer {
+ public:
+  // Copies the checker's input, and uses its filter.
+  Timer(Device& device, const Checker& checker);
+
+  // What a timer for this problem takes on the device.
+  static std::int64_t bytes_for(const Problem& problem);
+
+  // Each is valid while this timer, and the plan, are.
+  [[nodiscard]] Replay replay_of(const Plan& plan);
+  // A copy that reads and writes as many bytes as the operator does.
+  [[nodiscard]] Replay replay_of_floor();
+
+  // Replays until the times stop changing, as they do while clocks rise.
+  static void settle(const Replay& replay);
+  // The median. A first look that is slower than `cutoff_us` stands for the whole.
+  static double microseconds(const Replay& replay,
+                             double cutoff_us = std::numeric_limits<double>::infinity());
+
+ private:
+  struct Sets {
+    explicit Sets(const Problem& problem);
+
+    std::int64_t input_at;  // the first elements, in bytes from the start of a set
+    std::int64_t output_at;
+    std::int64_t copy_bytes;
+    std::int64_t stride;
+    int count;
+  };
+
+  [[nodiscard]] std::byte* set(int index) const { return memory_.get() + index * sets_.stride; }
+
+  Device& device_;
+  const Checker& checker_;
+  Sets sets_;
+  Buffer memory_;
+  std::unique_ptr<Plan> copy_;
+};
+
+}  // namespace ft

@@ -1,0 +1,41 @@
+// The main job: search each workload, keep the journal, and write the table.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/table.hpp"
+#include "formats/workloads.hpp"
+#include "kernels/catalog.hpp"
+#include "tuner/search.hpp"
+
+namespace ft {
+
+struct TuneOptions {
+  std::filesystem::path table;
+  SweepFilter filter;
+  std::optional<double> budget_seconds;
+  bool allow_nondeterministic = false;
+};
+
+struct TunedWorkload {
+  const Workload& workload;
+  SearchResult result;
+  std::optional<TableEntry> entry;  // none where it is empty, was skipped, or no candidate passed
+  std::string skipped;              // why, where it does not fit the device
+};
+
+struct TuneEvents {
+  std::function<void(const Workload&, double fraction_of_all)> progress;
+  std::function<void(const TunedWorkload&)> finished;
+  Warn warn;
+};
+
+// The table keeps its other entries, and is replaced only once every workload has had its turn.
+void tune(const std::vector<Workload>& workloads, const Catalog& catalog, const DeviceInfo& device,
+          Evaluator& evaluator, const TuneOptions& options, const TuneEvents& events);
+
+}  // namespace ft
