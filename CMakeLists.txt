@@ -43,25 +43,30 @@ endif()
 firtune_layer(ft_kernels kernels RECURSE USES ft_core ft_device)
 firtune_embed(ft_kernels embedded_kernels kernels/*.cuh kernels/*.hpp kernels/*.cpp)
 
+# Sample positions are defined operation by operation in float32, so nothing there may be fused.
+target_compile_options(ft_reference PRIVATE -ffp-contract=off)
+target_compile_options(ft_kernels PRIVATE -ffp-contract=off)
+
 firtune_layer(ft_selector selector USES ft_kernels ft_formats)
 firtune_layer(ft_measure tuner/measure USES ft_selector ft_reference)
 firtune_embed(ft_measure embedded_measuring tuner/measure/*.cuh)
 firtune_layer(ft_tuner tuner USES ft_measure)
 firtune_layer(ft_reports reports USES ft_formats)
-firtune_layer(ft_cli cli EXCLUDE "/main.cpp$" USES ft_tuner ft_reports)
+firtune_layer(ft_cli cli EXCLUDE "/main.cpp$" USES ft_tuner ft_reports NEEDS CLI11::CLI11)
 firtune_embed(ft_cli embedded_suites workloads/*.json)
 target_compile_definitions(ft_cli PUBLIC FIRTUNE_VERSION="${PROJECT_VERSION}")
 
 add_executable(firtune cli/main.cpp)
 target_link_libraries(firtune PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
 
-file(GLOB_RECURSE hot_sources kernels/cpu_*.cpp reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
-     selector/c_api.cpp selector/plan_cache.cpp)
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS kernels/cpu_*.cpp reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
+     selector/api/*.cpp selector/plan_cache.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # libfirtune: the only library that is public. It exports firtune_* and nothing else.
 set(exports "${PROJECT_SOURCE_DIR}/selector/api/exports.map")
-add_library(firtune_selector SHARED selector/api/c_api.cpp selector/api/structs.cpp)
+file(GLOB api_sources CONFIGURE_DEPENDS selector/api/*.cpp)
+add_library(firtune_selector SHARED ${api_sources})
 add_library(firtune::selector ALIAS firtune_selector)
 set_target_properties(firtune_selector PROPERTIES OUTPUT_NAME firtune SOVERSION 1 LINK_DEPENDS "${exports}")
 target_include_directories(firtune_selector PUBLIC selector/include)
@@ -77,4 +82,5 @@ target_link_libraries(upsample PRIVATE firtune::selector firtune_warnings)
 if(FIRTUNE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  include(tests/programs.cmake)
 endif()

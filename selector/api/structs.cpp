@@ -10,14 +10,6 @@ namespace {
 // By the C API's number.
 constexpr std::array kPublicDTypes{DType::float32, DType::float16, DType::bfloat16, DType::float64};
 
-DType dtype_from_c(std::int32_t code, const char* field) {
-  if (code >= 0 && code < std::ssize(kPublicDTypes)) return kPublicDTypes.at(code);
-  throw InputError{{.field = field,
-                    .value = std::to_string(code),
-                    .expected = "a number from 0 to 3",
-                    .remedy = "Use FIRTUNE_FLOAT32, FIRTUNE_FLOAT16, FIRTUNE_BFLOAT16 or FIRTUNE_FLOAT64."}};
-}
-
 Shape shape_of(const int64_t* values) { return {values[0], values[1], values[2], values[3]}; }
 
 Tensor aligned_as(const Tensor& tensor, const firtune_tensor& given, std::string_view field) {
@@ -35,6 +27,14 @@ void check_matches(const firtune_tensor& given, const Tensor& wanted, const char
 
 }  // namespace
 
+DType dtype_from_c(std::int32_t code, const char* field) {
+  if (code >= 0 && code < std::ssize(kPublicDTypes)) return kPublicDTypes.at(code);
+  throw InputError{{.field = field,
+                    .value = std::to_string(code),
+                    .expected = "a number from 0 to 3",
+                    .remedy = "Use FIRTUNE_FLOAT32, FIRTUNE_FLOAT16, FIRTUNE_BFLOAT16 or FIRTUNE_FLOAT64."}};
+}
+
 void check_struct(const void* given, std::size_t known_size, const char* name) {
   constexpr std::size_t kLargestPlausible = 4096;
   const std::size_t size = given == nullptr ? 0 : *static_cast<const std::size_t*>(given);
@@ -50,26 +50,6 @@ void check_struct(const void* given, std::size_t known_size, const char* name) {
                     .value = "using fields of a later release",
                     .expected = "zeros in those",
                     .remedy = "Run with the libfirtune that the program was built against, or a later one."}};
-}
-
-Upfirdn2d from_c(const firtune_upfirdn2d& c) {
-  if (c.filter_rank < 0 || c.filter_rank > 2) {
-    throw InputError{{.field = "filter_rank",
-                      .value = std::to_string(c.filter_rank),
-                      .expected = "0, 1 or 2",
-                      .remedy = "Use 2 for [h, w], 1 for a separable filter, or 0 for none."}};
-  }
-  Upfirdn2d op{.x = {.up = c.up[0], .down = c.down[0], .before = c.padding[0], .after = c.padding[1]},
-               .y = {.up = c.up[1], .down = c.down[1], .before = c.padding[2], .after = c.padding[3]},
-               .filter = static_cast<FilterForm>(c.filter_rank),
-               .flip_filter = c.flip_filter != 0,
-               .gain = c.gain};
-  if (c.filter_rank > 0) {
-    op.filter_dtype = dtype_from_c(c.filter_dtype, "filter_dtype");
-    op.y.taps = c.filter_shape[0];
-    op.x.taps = c.filter_shape[c.filter_rank - 1];
-  }
-  return op;
 }
 
 firtune_tensor to_c(const Tensor& tensor) {

@@ -32,11 +32,14 @@ void write_struct(Struct value, Struct* given, const char* name) {
   *given = value;
 }
 
-Upfirdn2d from_c(const firtune_upfirdn2d& op);
+DType dtype_from_c(std::int32_t code, const char* field);
 firtune_tensor to_c(const Tensor& tensor);
 
 // `shape` is the forward's input. The output is dense, in the input's memory format.
 Problem problem_from_c(const Operator& op, const int64_t* shape, const firtune_tensor& input);
 void set_output(Problem& problem, const firtune_tensor& output);
+
+// Each in the file of its operator.
+Problem problem_of(const firtune_upfirdn2d& op, const firtune_tensor& input);
 
 }  // namespace ft

@@ -1,0 +1,44 @@
+// The commands' flags. Only these files include CLI11, which is slow to compile.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include <functional>
+#include <map>
+
+#include "cli/commands.hpp"
+
+namespace ft {
+
+// What to do for each command, once its flags are parsed.
+using Actions = std::map<const CLI::App*, std::function<Exit()>>;
+
+void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& actions);
+
+inline CLI::App* add_command(CLI::App& app, const char* name, const char* about, CommonArguments& common) {
+  CLI::App* command = app.add_subcommand(name, about);
+  command->add_option("WORKLOADS", common.workloads, "Workload files, or names of bundled suites")
+      ->required();
+  command->add_option("--only", common.only, "Take the workloads whose name matches; may be repeated")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+  command->add_option("--device", common.device, "Default: the GPU if there is one")
+      ->type_name("cpu|cuda[:N]");
+  command->add_flag("--allow-nondeterministic", common.allow_nondeterministic,
+                    "Let kernels whose bits differ between runs be chosen");
+  return command;
+}
+
+inline void add_table(CLI::App* command, CommonArguments& common) {
+  command->add_option("--table", common.table, "The dispatch table; default: FIRTUNE_TABLE")
+      ->type_name("FILE");
+}
+
+inline void add_kernel_work(CLI::App* command, CommonArguments& common) {
+  command->add_option("--kernel-dir", common.kernel_dir, "Read .cuh files from this copy of kernels/")
+      ->type_name("DIR");
+  command->add_option("--dump", common.dump_dir, "Write each kernel's source and cubin here")
+      ->type_name("DIR");
+}
+
+}  // namespace ft

@@ -1,0 +1,1 @@
+# Programs that tests start, beside firtune itself.
