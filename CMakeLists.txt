@@ -51,8 +51,11 @@ firtune_layer(ft_selector selector USES ft_kernels ft_formats)
 firtune_layer(ft_measure tuner/measure USES ft_selector ft_reference)
 firtune_embed(ft_measure embedded_measuring tuner/measure/*.cuh)
 firtune_layer(ft_tuner tuner USES ft_measure)
+firtune_layer(ft_bench bench USES ft_measure NEEDS benchmark::benchmark)
+firtune_stamp_commit(ft_bench)
 firtune_layer(ft_reports reports USES ft_formats)
-firtune_layer(ft_cli cli EXCLUDE "/main.cpp$" USES ft_tuner ft_reports NEEDS CLI11::CLI11)
+firtune_embed(ft_reports embedded_page reports/page/*.css reports/page/*.js)
+firtune_layer(ft_cli cli EXCLUDE "/main.cpp$" USES ft_tuner ft_bench ft_reports NEEDS CLI11::CLI11)
 firtune_embed(ft_cli embedded_suites workloads/*.json)
 target_compile_definitions(ft_cli PUBLIC FIRTUNE_VERSION="${PROJECT_VERSION}")
 
@@ -78,6 +81,10 @@ target_link_options(firtune_selector PRIVATE "LINKER:--version-script=${exports}
 add_executable(upsample examples/upsample.cpp)
 set_target_properties(upsample PROPERTIES CXX_STANDARD 17)
 target_link_libraries(upsample PRIVATE firtune::selector firtune_warnings)
+
+add_executable(firtune_host_bench bench/host/calls.cpp $<$<BOOL:${FIRTUNE_CUDA}>:bench/host/launch.cpp>)
+target_link_libraries(firtune_host_bench PRIVATE firtune::selector ft_selector benchmark::benchmark_main
+                      firtune_warnings $<$<BOOL:${FIRTUNE_CUDA}>:cuda::headers>)
 
 if(FIRTUNE_TESTS)
   enable_testing()

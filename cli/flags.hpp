@@ -14,6 +14,7 @@ namespace ft {
 using Actions = std::map<const CLI::App*, std::function<Exit()>>;
 
 void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& actions);
+void add_benchmark_commands(CLI::App& app, CommonArguments& common, Actions& actions);
 
 inline CLI::App* add_command(CLI::App& app, const char* name, const char* about, CommonArguments& common) {
   CLI::App* command = app.add_subcommand(name, about);

@@ -17,6 +17,7 @@ int run(int argc, char** argv) {
   CommonArguments common;
   Actions actions;
   add_tuning_commands(app, common, actions);
+  add_benchmark_commands(app, common, actions);
 
   try {
     app.parse(argc, argv);

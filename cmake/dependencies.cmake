@@ -58,6 +58,13 @@ else()
   firtune_fetch(pthreadpool https://github.com/Maratyszcza/pthreadpool.git 4fe0e1e183925bf8cfa6aae24237e724a96479b8)
 endif()
 
+find_package(benchmark 1.7.1 QUIET)
+if(NOT benchmark_FOUND)
+  set(BENCHMARK_ENABLE_TESTING OFF CACHE BOOL "")
+  set(BENCHMARK_ENABLE_INSTALL OFF CACHE BOOL "")
+  firtune_fetch(benchmark https://github.com/google/benchmark.git v1.7.1)
+endif()
+
 if(FIRTUNE_TESTS)
   find_package(GTest 1.11 QUIET CONFIG)
   if(NOT GTest_FOUND)
@@ -66,18 +73,19 @@ if(FIRTUNE_TESTS)
   endif()
 endif()
 
-# Only two headers of CUDA are needed to build: the driver and NVRTC are opened at run time, and no nvcc
+# Only headers of CUDA are needed to build: the driver and NVRTC are opened at run time, and no nvcc
 # is used. FIRTUNE_CUDA_ROOTS may name toolkits, or the folders of NVIDIA's Python packages.
 if(FIRTUNE_CUDA)
   set(roots ${FIRTUNE_CUDA_ROOTS} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
   find_path(CUDA_DRIVER_INCLUDE_DIR cuda.h HINTS ${roots} PATH_SUFFIXES include)
   find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${roots} PATH_SUFFIXES include)
+  find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${roots} PATH_SUFFIXES include)
   find_library(NVRTC_LIBRARY NAMES libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR HINTS ${roots} PATH_SUFFIXES lib64 lib)
-  if(NOT CUDA_DRIVER_INCLUDE_DIR OR NOT NVRTC_INCLUDE_DIR OR NOT NVRTC_LIBRARY)
-    message(FATAL_ERROR "cuda.h, nvrtc.h and NVRTC 12 or 13 were not all found. Run ./run.sh, which fetches "
+  if(NOT CUDA_DRIVER_INCLUDE_DIR OR NOT NVRTC_INCLUDE_DIR OR NOT NVTX_INCLUDE_DIR OR NOT NVRTC_LIBRARY)
+    message(FATAL_ERROR "cuda.h, nvrtc.h, NVTX 3 and NVRTC 12 or 13 were not all found. Run ./run.sh, which fetches "
                         "them; or set CUDA_HOME; or build for the CPU alone with -DFIRTUNE_CUDA=OFF.")
   endif()
-  firtune_headers(cuda::headers "${CUDA_DRIVER_INCLUDE_DIR};${NVRTC_INCLUDE_DIR}")
+  firtune_headers(cuda::headers "${CUDA_DRIVER_INCLUDE_DIR};${NVRTC_INCLUDE_DIR};${NVTX_INCLUDE_DIR}")
   cmake_path(GET NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
   target_compile_definitions(cuda::headers INTERFACE "FIRTUNE_NVRTC_DIR=\"${nvrtc_folder}\"")
 endif()

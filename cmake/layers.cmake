@@ -40,3 +40,17 @@ function(firtune_embed target function)
     VERBATIM)
   target_sources(${target} PRIVATE "${output}")
 endfunction()
+
+# firtune_stamp_commit(TARGET): gives TARGET built_commit(), which every build brings up to date.
+function(firtune_stamp_commit target)
+  set(output "${PROJECT_BINARY_DIR}/embedded/built_commit.cpp")
+  add_custom_target(
+    ${target}_commit
+    COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${output}"
+            -P "${PROJECT_SOURCE_DIR}/cmake/commit.cmake"
+    BYPRODUCTS "${output}"
+    COMMENT "Reading the commit"
+    VERBATIM)
+  target_sources(${target} PRIVATE "${output}")
+  add_dependencies(${target} ${target}_commit)
+endfunction()

@@ -53,15 +53,17 @@ class OperandAddresses {
 // Immutable, and safe to run from many threads. It may outlive the device that loaded it.
 class Plan {
  public:
-  explicit Plan(const Recipe& recipe) : workspace_bytes_{recipe.workspace_bytes} {}
+  explicit Plan(const Recipe& recipe) : workspace_bytes_{recipe.workspace_bytes}, label_{recipe.label} {}
   virtual ~Plan() = default;
 
   virtual void run(const RunArguments& arguments) const = 0;
   [[nodiscard]] virtual Resources resources() const { return {}; }
   [[nodiscard]] std::int64_t workspace_bytes() const { return workspace_bytes_; }
+  [[nodiscard]] const std::string& label() const { return label_; }
 
  private:
   std::int64_t workspace_bytes_;
+  std::string label_;
 };
 
 // Device memory, aligned to 256 bytes.

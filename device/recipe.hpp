@@ -63,6 +63,7 @@ struct Recipe {
   std::vector<Launch> launches;
   std::vector<std::byte> constants;
   std::int64_t workspace_bytes = 0;
+  std::string label;  // the configuration, as a profiler shows it
 
   // Equal for recipes that do the very same thing. Valid within one process.
   [[nodiscard]] std::string digest() const;

@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "device/cuda/cuda_device.hpp"
+#include "device/range.hpp"
 
 namespace ft {
 namespace {
@@ -28,11 +29,14 @@ void check_pointer(const char* name, const void* pointer, int alignment) {
 }  // namespace
 
 SelectedPlan::SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe)
-    : config{to_string(choice.config)},
+    : Plan{{.workspace_bytes = recipe.workspace_bytes, .label = to_string(choice.config)}},
+      config{label()},
       match{choice.match},
       checked{choice.checked},
       footprint{std::ssize(recipe.constants) + 2048 * (std::ssize(recipe.launches) + 1)},
-      plan_{device.load(std::move(recipe))} {
+      range_name_{range_name("run", problem, config)} {
+  const Range range{range_name("load", problem, config)};
+  plan_ = device.load(std::move(recipe));
   if (problem.empty()) return;
   needed_ = {.input = problem.input.alignment,
              .filter = problem.filter_taps() > 0 ? size_of(problem.filter_type()) : 0,
@@ -51,6 +55,7 @@ void SelectedPlan::run(const RunArguments& arguments) const {
                       .expected = "memory apart from the input",
                       .remedy = "The operators do not work in place: allocate an output."}};
   }
+  const Range range{range_name_};
   plan_->run(arguments);
 }
 
@@ -61,17 +66,21 @@ Selector::Selector(const Catalog& catalog, Table table, DeviceOptions options)
 
 std::shared_ptr<const SelectedPlan> Selector::plan(const Problem& problem, int device,
                                                    const PlanOptions& options) {
-  Device& opened = open(device, device == kCpu ? options.threads : 0);
-  const Choice choice = lookup_.choose(problem, opened.info(), options.allow_nondeterministic);
+  return plan(problem, open(device, device == kCpu ? options.threads : 0), options);
+}
+
+std::shared_ptr<const SelectedPlan> Selector::plan(const Problem& problem, Device& device,
+                                                   const PlanOptions& options) const {
+  const Choice choice = lookup_.choose(problem, device.info(), options.allow_nondeterministic);
   if (options.strict && !choice.checked && !problem.empty()) {
     throw NotChecked{
         fmt::format("strict: the kernel for {} of {} (match: {}) has not been checked on {}.\n"
                     "  Tune this problem on this device, or plan without strict.",
                     problem.class_label(), to_string(problem.shape()), name_of(choice.match),
-                    opened.info().identity.architecture)};
+                    device.info().identity.architecture)};
   }
-  return std::make_shared<SelectedPlan>(problem, choice, opened,
-                                        catalog_.lower(choice.config, problem, opened.info()));
+  return std::make_shared<SelectedPlan>(problem, choice, device,
+                                        catalog_.lower(choice.config, problem, device.info()));
 }
 
 Device& Selector::open(int device, int threads) {

@@ -23,14 +23,17 @@ class NotChecked : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-class SelectedPlan {
+// A loaded plan behind the checks and the NVTX range that a user's program gets.
+class SelectedPlan final : public Plan {
  public:
   SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe);
 
   // Refuses pointers that are missing or less aligned than promised.
-  void run(const RunArguments& arguments) const;
+  void run(const RunArguments& arguments) const override;
+  [[nodiscard]] Resources resources() const override { return plan_->resources(); }
 
-  [[nodiscard]] std::int64_t workspace_bytes() const { return plan_->workspace_bytes(); }
+  // The same launches, with no checks and no range.
+  [[nodiscard]] const Plan& bare() const { return *plan_; }
 
   const std::string config;
   const Match match;
@@ -42,6 +45,7 @@ class SelectedPlan {
   struct Alignments {
     int input, filter, output, workspace;
   } needed_{};
+  std::string range_name_;
   std::unique_ptr<Plan> plan_;
 };
 
@@ -53,6 +57,11 @@ class Selector {
 
   [[nodiscard]] std::shared_ptr<const SelectedPlan> plan(const Problem& problem, int device,
                                                          const PlanOptions& options);
+  // On a device that the caller has opened.
+  [[nodiscard]] std::shared_ptr<const SelectedPlan> plan(const Problem& problem, Device& device,
+                                                         const PlanOptions& options) const;
+
+  [[nodiscard]] const Lookup& lookup() const { return lookup_; }
 
  private:
   Device& open(int device, int threads);

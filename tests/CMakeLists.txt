@@ -8,11 +8,17 @@ target_compile_options(ft_test_support PUBLIC $<$<CONFIG:Release>:-O0>)  # they 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/tests/emulation/")
 if(NOT FIRTUNE_CUDA)
-  list(FILTER test_sources EXCLUDE REGEX "/tests/(gpu|device)/")
+  list(FILTER test_sources EXCLUDE REGEX "/tests/(gpu/|device/|bench/nvtx_)")
 endif()
 add_executable(firtune_tests ${test_sources})
 target_link_libraries(firtune_tests PRIVATE ft_test_support firtune::selector GTest::gtest_main)
 add_dependencies(firtune_tests firtune upsample)
+
+if(FIRTUNE_CUDA)
+  add_library(nvtx_injection MODULE bench/nvtx_injection.cpp)
+  target_link_libraries(nvtx_injection PRIVATE cuda::headers firtune_warnings)
+  add_dependencies(firtune_tests nvtx_injection)
+endif()
 
 # GPU kernels on the host. The kernels that it builds call back into the program.
 file(GLOB emulation_sources CONFIGURE_DEPENDS emulation/*.cpp)

@@ -1,6 +1,7 @@
 // Takes the place of this folder's other sources in a build with FIRTUNE_CUDA off.
 
 #include "device/cuda/cuda_device.hpp"
+#include "device/range.hpp"
 
 namespace ft {
 namespace {
@@ -8,6 +9,9 @@ namespace {
 constexpr const char* kAbsent = "not in this build (FIRTUNE_CUDA is off)";
 
 }  // namespace
+
+Range::Range(const std::string& /*name*/) {}
+Range::~Range() = default;
 
 int cuda_device_count() { return 0; }
 

@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "device/range.hpp"
 
 namespace ft {
 namespace {
@@ -17,6 +18,12 @@ std::optional<std::string> read_entry(const fs::path& entry) try {
   return code;
 } catch (const InputError&) {
   return {};
+}
+
+std::string describe(const GpuKernel& kernel) {
+  std::string text = kernel.name;
+  for (const auto& [constant, value] : kernel.constants) text += fmt::format(" {}={}", constant, value);
+  return text;
 }
 
 }  // namespace
@@ -39,11 +46,15 @@ std::string Compiler::code(const GpuKernel& kernel) {
   };
   const std::unique_ptr<const std::string, decltype(release)> claim{&key, release};
 
-  if (options_.cache_dir.empty()) return nvrtc_.compile(kernel.name, source, headers);
+  const auto compile = [&] {
+    const Range range{"compile " + describe(kernel)};
+    return nvrtc_.compile(kernel.name, source, headers);
+  };
+  if (options_.cache_dir.empty()) return compile();
   const fs::path entry =
       options_.cache_dir / nvrtc_.target() / fmt::format("{}-{}.nvrtc{}", kernel.name, key, nvrtc_.version());
   if (auto cached = read_entry(entry)) return *std::move(cached);
-  std::string code = nvrtc_.compile(kernel.name, source, headers);
+  std::string code = compile();
   store(entry, code);
   return code;
 }

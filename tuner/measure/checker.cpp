@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "device/range.hpp"
 #include "reference/reference.hpp"
 
 namespace ft {
@@ -103,6 +104,7 @@ Checker::Run Checker::run(const Plan& plan, const SurveyParams& comparison) {
 }
 
 Outcome Checker::judge(const Plan& plan, const SurveyParams& comparison) {
+  const Range range{range_name("check", problem_, plan.label())};
   const auto [found, stray_write] = run(plan, comparison);
   output_digest_ = found.digest;
   Outcome outcome{.error = found.worst, .resources = plan.resources()};

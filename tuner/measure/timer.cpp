@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/statistics.hpp"
+#include "device/range.hpp"
 
 namespace ft {
 namespace {
@@ -67,22 +68,37 @@ Timer::Timer(Device& device, const Checker& checker)
   }
 }
 
-Replay Timer::replay_of(const Plan& plan) {
+Buffer Timer::workspace_for(const Plan& plan) const {
   require_free(device_, plan.workspace_bytes());
-  const Buffer workspace = plan.workspace_bytes() > 0 ? device_.allocate(plan.workspace_bytes()) : nullptr;
-  const Replay replay = device_.record(sets_.count, [this, &plan, scratch = workspace.get()](int i) {
-    plan.run(
-        {set(i) + sets_.input_at, checker_.filter(), set(i) + sets_.output_at, scratch, device_.stream()});
-  });
-  return [replay, workspace](int count) { return replay(count); };
+  return plan.workspace_bytes() > 0 ? device_.allocate(plan.workspace_bytes()) : nullptr;
+}
+
+void Timer::run(const Plan& plan, int call, void* workspace) const {
+  std::byte* const start = set(call % sets_.count);
+  plan.run({start + sets_.input_at, checker_.filter(), start + sets_.output_at, workspace, device_.stream()});
+}
+
+Replay Timer::named(Replay replay, std::string_view config, Buffer workspace) const {
+  return [replay = std::move(replay), workspace = std::move(workspace),
+          name = range_name("time", checker_.problem(), config)](int count) {
+    const Range range{name};
+    return replay(count);
+  };
+}
+
+Replay Timer::replay_of(const Plan& plan) {
+  const Buffer workspace = workspace_for(plan);
+  const auto call = [this, &plan, scratch = workspace.get()](int i) { run(plan, i, scratch); };
+  return named(device_.record(sets_.count, call), plan.label(), workspace);
 }
 
 // The copy overwrites part of a large input with its other part: random values still.
 Replay Timer::replay_of_floor() {
-  return device_.record(sets_.count, [this](int i) {
+  const auto call = [this](int i) {
     copy_->run(
         {.input = set(i), .output = set(i) + round_up(sets_.copy_bytes, 256), .stream = device_.stream()});
-  });
+  };
+  return named(device_.record(sets_.count, call), "floor", nullptr);
 }
 
 void Timer::settle(const Replay& replay) {

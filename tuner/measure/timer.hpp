@@ -20,6 +20,11 @@ class Timer {
   // A copy that reads and writes as many bytes as the operator does.
   [[nodiscard]] Replay replay_of_floor();
 
+  // Null where the plan needs none.
+  [[nodiscard]] Buffer workspace_for(const Plan& plan) const;
+  // One plain launch, on the set of buffers whose turn it is at this call.
+  void run(const Plan& plan, int call, void* workspace) const;
+
   // Replays until the times stop changing, as they do while clocks rise.
   static void settle(const Replay& replay);
   // The median. A first look that is slower than `cutoff_us` stands for the whole.
@@ -38,6 +43,9 @@ class Timer {
   };
 
   [[nodiscard]] std::byte* set(int index) const { return memory_.get() + index * sets_.stride; }
+
+  // `replay` inside an NVTX range.
+  [[nodiscard]] Replay named(Replay replay, std::string_view config, Buffer workspace) const;
 
   Device& device_;
   const Checker& checker_;

@@ -1,0 +1,21 @@
+// Plain launches inside NVTX ranges, and the commands that show them in Nsight.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/subject.hpp"
+
+namespace ft {
+
+// Warms up outside any range, then makes `launches` calls inside one that has the workload's name. Returns
+// the configuration that ran. Throws OutOfMemory where the workload does not fit.
+std::string profile(const Rig& rig, const Job& job, int launches);
+
+// The value of ncu's --nvtx-include that takes the kernels inside this workload's range.
+std::string ncu_filter(const std::string& workload);
+
+// A line that a POSIX shell splits into these very words.
+std::string shell_line(const std::vector<std::string>& words);
+
+}  // namespace ft

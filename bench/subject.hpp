@@ -1,0 +1,72 @@
+// A workload under benchmark: its rows, each checked before it is first timed, and the buffers they share.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/results.hpp"
+#include "formats/workloads.hpp"
+#include "selector/selector.hpp"
+#include "tuner/measure/timer.hpp"
+
+namespace ft {
+
+// What benchmarks and profiles run on.
+struct Rig {
+  const Catalog& catalog;
+  const Selector& selector;
+  Device& device;
+  PlanOptions options;
+
+  // That of `named`; without it, the selector's.
+  [[nodiscard]] std::shared_ptr<const SelectedPlan> plan(const Problem& problem,
+                                                         const std::optional<Config>& named) const;
+};
+
+struct Job {
+  Workload workload;
+  std::optional<Config> config;  // in place of the selector's choice
+};
+
+class Subject {
+ public:
+  struct Row {
+    Role role;
+    std::optional<Config> config;  // none for the selector's choice, and for the floor
+    std::string label;
+    std::optional<double> error;  // as a fraction of its bound
+    std::string failure;          // empty where there was none
+    std::shared_ptr<const SelectedPlan> plan;
+    Replay replay;
+  };
+
+  // Takes nothing on the device yet.
+  Subject(const Rig& rig, const Job& job);
+
+  // About what it takes on the device once it is timed.
+  static std::int64_t bytes_for(const Problem& problem);
+
+  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] std::vector<Row>& rows() { return rows_; }
+  // Why the workload does not fit; empty where it does.
+  [[nodiscard]] const std::string& skipped() const { return skipped_; }
+
+  // The kernels that its rows will load.
+  [[nodiscard]] std::vector<GpuKernel> kernels() const;
+  // One repetition, in seconds per call. None where the row has failed or the workload is skipped.
+  std::optional<double> sample(Row& row);
+
+ private:
+  void prepare(Row& row);
+
+  const Rig& rig_;
+  const Workload& workload_;
+  std::string skipped_;
+  std::optional<Checker> checker_;
+  std::optional<Timer> timer_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace ft

@@ -1,0 +1,41 @@
+// The commands that time kernels and show what was timed. Each returns the exit status.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/commands.hpp"
+
+namespace ft {
+
+struct BenchArguments {
+  std::string output;
+  std::string config;
+  std::vector<std::string> benchmark_flags;
+};
+
+struct ProfileArguments {
+  std::string config;
+  int launches = 10;
+};
+
+struct CompareArguments {
+  std::string base;
+  std::string changed;
+  std::string threshold = "5%";
+  std::vector<std::string> allow;
+  std::string markdown;
+  std::string junit;
+};
+
+struct ReportArguments {
+  std::vector<std::string> files;
+  std::string output;
+};
+
+Exit run_bench(const CommonArguments& common, const BenchArguments& arguments);
+Exit run_profile(const CommonArguments& common, const ProfileArguments& arguments);
+Exit run_compare(const CompareArguments& arguments);
+Exit run_report(const ReportArguments& arguments);
+
+}  // namespace ft

@@ -1,0 +1,50 @@
+// firtune compare
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "cli/benchmark_commands.hpp"
+#include "cli/console.hpp"
+#include "cli/outputs.hpp"
+#include "reports/gate_text.hpp"
+
+namespace ft {
+namespace {
+
+// "5%" or "5". A bare number below 1 could be a fraction or a percentage, so it is refused.
+double parse_threshold(const std::string& text) {
+  char* end = nullptr;
+  const double percent = std::strtod(text.c_str(), &end);
+  const std::string_view unit{end};
+  if (percent <= 1000 && (unit == "%" ? percent > 0 : unit.empty() && percent >= 1)) return percent / 100;
+  throw InputError{{.field = "--threshold",
+                    .value = fmt::format("\"{}\"", text),
+                    .expected = "a percentage above 0%, at most 1000%",
+                    .remedy = "Write it with its sign: 5% is the default, and 0.5% is a tenth of that."}};
+}
+
+}  // namespace
+
+Exit run_compare(const CompareArguments& arguments) {
+  const GateOptions options{parse_threshold(arguments.threshold), arguments.allow};
+  const std::vector<Results> base = load_results(arguments.base);
+  const std::vector<Results> changed = load_results(arguments.changed);
+  std::vector<std::string> files;
+  for (const auto* side : {&base, &changed}) {
+    for (const Results& run : *side) files.push_back(run.file);
+  }
+  if (!arguments.markdown.empty()) check_output(arguments.markdown, "--markdown", files);
+  files.push_back(arguments.markdown);
+  if (!arguments.junit.empty()) check_output(arguments.junit, "--junit", files);
+
+  const Comparison comparison = compare(base, changed, options);
+  if (!arguments.markdown.empty())
+    write_file_atomically(arguments.markdown, to_markdown(comparison), Durability::synced);
+  if (!arguments.junit.empty()) write_file_atomically(arguments.junit, to_junit(comparison), Durability::synced);
+  print(to_terminal(comparison));
+  if (comparison.blocking() > 0) return kCheckFailed;
+  return comparison.doubts.empty() ? kFine : kNoVerdict;
+}
+
+}  // namespace ft

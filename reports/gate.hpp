@@ -1,0 +1,59 @@
+// The regression gate: a verdict for each benchmark, from runs before a change and after it.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/results.hpp"
+#include "reports/shift.hpp"
+
+namespace ft {
+
+// The gravest first.
+enum class Verdict { failed, vanished, slower, inconclusive, faster, added, same };
+
+inline constexpr std::array<std::string_view, 7> kVerdictNames{"failed", "vanished", "slower", "inconclusive",
+                                                               "faster", "new",      "same"};
+
+constexpr std::string_view name_of(Verdict verdict) { return kVerdictNames[static_cast<int>(verdict)]; }
+
+struct Judgement {
+  std::string workload;
+  Role role = Role::selected;
+  Verdict verdict = Verdict::same;
+  bool allowed = false;
+  std::optional<double> base_us;
+  std::optional<double> new_us;
+  std::optional<Shift> change;  // the logarithm of new over base, less what the machine explains
+  std::string note;
+
+  [[nodiscard]] bool gated() const { return role == Role::selected; }
+  [[nodiscard]] bool blocks() const { return gated() && !allowed && verdict <= Verdict::slower; }
+  // The workload's; with the role, for a row that only informs.
+  [[nodiscard]] std::string name() const;
+};
+
+struct GateOptions {
+  double threshold = 0.05;
+  std::vector<std::string> allow;  // globs
+};
+
+struct Comparison {
+  double threshold = 0;
+  std::vector<Judgement> rows;
+  std::vector<std::string> doubts;  // why there is no verdict, unless a row blocks
+
+  [[nodiscard]] std::ptrdiff_t blocking() const;
+};
+
+// Each side has one run or more.
+Comparison compare(const std::vector<Results>& base, const std::vector<Results>& changed,
+                   const GateOptions& options);
+
+// "+12.3%", from a logarithm.
+std::string change_text(double shift);
+
+}  // namespace ft

@@ -1,0 +1,167 @@
+#include "reports/page.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "core/embedded.hpp"
+#include "core/text.hpp"
+#include "reports/columns.hpp"
+#include "reports/escape.hpp"
+#include "reports/gate_text.hpp"
+
+namespace ft {
+
+std::span<const EmbeddedFile> embedded_page();
+
+namespace {
+
+constexpr const char* kDash = "–";
+
+std::string embedded(std::string_view extension) {
+  std::string text;
+  for (const EmbeddedFile& file : embedded_page()) {
+    if (file.path.ends_with(extension)) text += file.text;
+  }
+  return text;
+}
+
+std::string times_text(std::optional<double> ratio) { return ratio ? fmt::format("{:.2f}×", *ratio) : kDash; }
+
+std::string tile(const std::string& figure, const char* what, const std::string& detail, bool alarm = false) {
+  return fmt::format("<div class=\"tile{}\"><b>{}</b><span>{}</span><small>{}</small></div>\n", alarm ? " alarm" : "",
+                     figure, what, markup_text(detail));
+}
+
+std::string mean_tile(const std::vector<Standing>& standings, Figure figure, const char* what) {
+  const Mean mean{standings, figure};
+  return tile(times_text(mean.value), what,
+              mean.count == 0 ? "not measured" : fmt::format("geometric mean of {}", mean.count));
+}
+
+std::string regressions_tile(const Comparison* latest) {
+  if (latest == nullptr) return tile(kDash, "regressions", "needs two results to compare");
+  const std::ptrdiff_t count = latest->blocking();
+  return tile(count == 0 && !latest->doubts.empty() ? "?" : std::to_string(count),
+              count == 1 ? "regression" : "regressions", headline(*latest), count > 0);
+}
+
+// What failed the gate or stopped it, and any workload without a time.
+std::string findings(const std::vector<Standing>& standings, const Comparison* latest) {
+  std::vector<std::string> items;
+  if (latest != nullptr) {
+    items = latest->doubts;
+    for (const Judgement& row : latest->rows) {
+      if (!row.blocks()) continue;
+      items.push_back(fmt::format("{}: {}{}{}", row.workload, verdict_text(row),
+                                  row.change ? ", " + change_text(row.change->estimate) : "",
+                                  row.note.empty() ? "" : " (" + row.note + ")"));
+    }
+  } else {
+    for (const Standing& s : standings) {
+      if (!s.time_us && !s.config.empty()) items.push_back(s.workload + ": " + s.config);
+    }
+  }
+  std::string html;
+  for (const std::string& item : items) html += "<li>" + markup_text(item) + "</li>\n";
+  return html.empty() ? html : "<ul class=\"findings\">\n" + html + "</ul>\n";
+}
+
+std::string table(const std::vector<Standing>& standings, const Comparison* latest) {
+  Row titles{"workload", "time µs", "stock µs", "default µs", "floor µs", "over stock", "× floor"};
+  std::map<std::string, const Judgement*> verdicts;
+  if (latest != nullptr) {
+    titles.emplace_back("change");
+    for (const Judgement& row : latest->rows) {
+      if (row.gated()) verdicts[row.workload] = &row;
+    }
+  }
+  titles.emplace_back("configuration");
+
+  std::string html = "<div class=\"scroll\"><table class=\"standings\"><thead><tr>";
+  for (const std::string& title : titles) html += "<th><button>" + title + "</button></th>";
+  html += "</tr></thead><tbody>\n";
+  const auto time = [](std::optional<double> us) -> std::string {
+    return !us ? kDash : *us < 1 ? fmt::format("{:.3g}", *us) : time_text(us);
+  };
+  for (const Standing& s : standings) {
+    Row cells{markup_text(s.workload), time(s.time_us), time(s.stock_us), time(s.default_us), time(s.floor_us),
+              times_text(s.gain_over_stock()), times_text(s.floor_multiple())};
+    const Judgement* row = verdicts[s.workload];
+    if (row != nullptr) {
+      cells.push_back((row->change ? change_text(row->change->estimate) + " " : "") + verdict_text(*row));
+    } else if (latest != nullptr) {
+      cells.emplace_back(kDash);
+    }
+    cells.push_back(markup_text(s.config));
+    html += fmt::format("<tr{}><td>{}</tr>\n", row != nullptr && row->blocks() ? " class=\"alarm\"" : "", join(cells, "<td>"));
+  }
+  return html + "</tbody></table></div>\n";
+}
+
+std::string provenance(const History& history) {
+  std::vector<std::string> parts;
+  for (const char* key : {"date", "commit", "table", "driver", "toolchain"}) {
+    const std::string value = history.points.back().runs.back().about(key);
+    if (!value.empty()) parts.push_back(fmt::format("{} {}", key, value));
+  }
+  return "<p class=\"quiet\">" + markup_text(join(parts, " · ")) + "</p>\n";
+}
+
+std::string device_section(const Evidence& evidence, const std::string& device) {
+  std::vector<Standing> standings = evidence.standings;
+  std::erase_if(standings, [&](const Standing& s) { return s.device != device; });
+  const Comparison* latest = nullptr;
+  std::string html = "<section>\n<h2>" + markup_text(device.empty() ? "Unnamed device" : device) + "</h2>\n";
+  for (const History& history : evidence.histories) {
+    if (history.device != device) continue;
+    html += provenance(history);
+    if (history.latest) latest = &*history.latest;
+  }
+  return html + "<div class=\"tiles\">\n" + mean_tile(standings, &Standing::gain_over_stock, "the speed of stock") +
+         mean_tile(standings, &Standing::floor_multiple, "the time of a plain copy, the floor") +
+         mean_tile(standings, &Standing::gain_over_default, "the speed of the default") + regressions_tile(latest) +
+         "</div>\n" + findings(standings, latest) + table(standings, latest) + "</section>\n";
+}
+
+}  // namespace
+
+std::string to_page(const Evidence& evidence) {
+  std::vector<std::string> devices;
+  std::string sections;
+  for (const Standing& standing : evidence.standings) {
+    if (std::find(devices.begin(), devices.end(), standing.device) != devices.end()) continue;
+    sections += device_section(evidence, devices.emplace_back(standing.device));
+  }
+  return fmt::format(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>firtune report</title>
+<style>
+{}</style>
+</head>
+<body>
+<main>
+<h1>firtune report</h1>
+{}<noscript><p>The charts need JavaScript.</p></noscript>
+</main>
+<script type="application/json" id="data">{}</script>
+<script>
+"use strict";
+{}
+drawReport(JSON.parse(document.getElementById("data").textContent));
+</script>
+</body>
+</html>
+)",
+                     embedded(".css"), sections.empty() ? "<p>These files hold no workload.</p>\n" : sections,
+                     chart_data(evidence), embedded(".js"));
+}
+
+}  // namespace ft
