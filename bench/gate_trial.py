@@ -7,6 +7,7 @@ benches the true table while a second process loads the device in bursts. It pri
 """
 
 import argparse
+import contextlib
 import itertools
 import json
 import random
@@ -28,9 +29,9 @@ class Trial:
         self.folder: Path = options.folder
         self.workloads = self.folder / "workloads.json"
 
-    def firtune(self, command: str, *words: object) -> None:
+    def firtune(self, command: str, *words: object, seconds: float | None = None) -> None:
         line = [self.options.firtune, command, self.workloads, "--device", self.options.device, *words]
-        subprocess.run([str(word) for word in line], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([str(word) for word in line], check=True, stdout=subprocess.DEVNULL, timeout=seconds)
 
     def make_tables(self) -> None:
         suite = json.loads(SUITE.read_text())
@@ -54,7 +55,8 @@ class Trial:
 
     def load_in_bursts(self, done: threading.Event) -> None:
         while not done.wait(random.uniform(0, 0.5)):
-            self.firtune("profile", "--only", "sg2/g-blur-1024", "--launches", random.randint(2000, 12000))
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.firtune("profile", "--only", "sg2/g-blur-1024", "--launches", 12000, seconds=4)
 
     def measure(self) -> None:
         self.folder.mkdir(parents=True)
