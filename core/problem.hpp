@@ -6,12 +6,13 @@
 #include <variant>
 #include <vector>
 
+#include "core/interpolate.hpp"
 #include "core/tensor.hpp"
 #include "core/upfirdn2d.hpp"
 
 namespace ft {
 
-using Operator = std::variant<Upfirdn2d>;
+using Operator = std::variant<Upfirdn2d, Interpolate>;
 
 // Valid by construction: make one with `dense`, then describe operands that are not.
 struct Problem {

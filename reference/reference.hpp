@@ -41,4 +41,8 @@ Terms terms(const Upfirdn2d& op, const Problem& problem);
 void run_reference(const Upfirdn2d& op, const Problem& problem, std::span<const double> filter,
                    const ReferencePlane& plane);
 
+Terms terms(const Interpolate& op, const Problem& problem);
+void run_reference(const Interpolate& op, const Problem& problem, std::span<const double> filter,
+                   const ReferencePlane& plane);
+
 }  // namespace ft

@@ -1,4 +1,4 @@
-// What only a GPU kernel has: an entry point, shared memory and asynchronous copies.
+// What only a GPU kernel has: an entry point, shared memory, asynchronous copies, shuffles and atomics.
 //
 // The emulation in tests/ defines FT_EMULATED and its own forms of these.
 #pragma once
@@ -42,6 +42,36 @@ FT_INLINE void copy_async(void* shared, const void* global, bool valid) {
 FT_INLINE void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+// The value of the lane whose number differs in the bits of `apart`. The whole warp calls it.
+template <class T>
+FT_INLINE T exchange(T value, int apart) {
+  return __shfl_xor_sync(0xFFFFFFFF, value, apart);
+}
+
+template <class T>
+FT_INLINE void add_atomically(T* address, T value) {
+  atomicAdd(address, value);
+}
+
+FT_INLINE void add_atomically(Half* address, Half value) {
+  asm volatile("red.add.noftz.f16 [%0], %1;" ::"l"(address), "h"(value.bits) : "memory");
+}
+
+FT_INLINE void add_atomically(BFloat16* address, BFloat16 value) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.add.noftz.bf16 [%0], %1;" ::"l"(address), "h"(value.bits) : "memory");
+#else
+  for (BFloat16 old = *address, seen;; old = seen) {
+    const BFloat16 sum = narrow<BFloat16>(widen(old) + widen(value));
+    asm volatile("atom.cas.b16 %0, [%1], %2, %3;"
+                 : "=h"(seen.bits)
+                 : "l"(address), "h"(old.bits), "h"(sum.bits)
+                 : "memory");
+    if (seen.bits == old.bits) return;
+  }
 #endif
 }
 

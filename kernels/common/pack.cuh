@@ -77,6 +77,18 @@ FT_INLINE Pack<T, kCount> load_pack(const T* address, bool valid) {
   return pack;
 }
 
+// kLength values from an address aligned to all of them, or to 16 bytes.
+template <int kLength, class T>
+FT_INLINE void load_run(const T* address, Accumulator<T>* values) {
+  constexpr int kVector = lesser<int>(kLength, 16 / sizeof(T));
+  FT_UNROLL
+  for (int i = 0; i < kLength; i += kVector) {
+    const Pack<T, kVector> pack = load_pack<kVector>(address + i);
+    FT_UNROLL
+    for (int k = 0; k < kVector; ++k) values[i + k] = element_of(&pack, k);
+  }
+}
+
 template <int kCount, class T>
 FT_INLINE void store_pack(T* address, const Accumulator<T>* values) {
   Pack<T, kCount> pack;

@@ -37,6 +37,12 @@ struct StridedView {
   i64 sizes[4];
   i64 strides[4];
 
+  template <class Index>
+  FT_INLINE Index offset(Index image, Index channel, Index y, Index x) const {
+    return image * static_cast<Index>(strides[0]) + channel * static_cast<Index>(strides[1]) +
+           y * static_cast<Index>(strides[2]) + x * static_cast<Index>(strides[3]);
+  }
+
   FT_INLINE i64 plane_offset(i64 plane) const {
     return plane / sizes[1] * strides[0] + plane % sizes[1] * strides[1];
   }

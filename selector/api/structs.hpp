@@ -41,5 +41,6 @@ void set_output(Problem& problem, const firtune_tensor& output);
 
 // Each in the file of its operator.
 Problem problem_of(const firtune_upfirdn2d& op, const firtune_tensor& input);
+Problem problem_of(const firtune_interpolate& op, const firtune_tensor& input);
 
 }  // namespace ft

@@ -1,5 +1,5 @@
-// Stands before a kernel's source so that the host's compiler can build it. It includes nothing, to keep
-// those builds quick.
+// Stands before a kernel's source so that the host's compiler can build it. It includes no standard header,
+// to keep those builds quick.
 #pragma once
 
 #define FT_EMULATED
@@ -22,6 +22,8 @@ void ft_wait_for_copies();
 }
 
 #ifdef FT_KERNEL_NAME
+
+#include "kernels/common/element.cuh"
 
 #define threadIdx ft_thread.thread
 #define blockIdx ft_thread.block
@@ -52,6 +54,22 @@ void copy_async(void* shared, const void* global, bool valid) {
 }
 
 inline void wait_for_copies() { ft_wait_for_copies(); }
+
+// The lanes of a warp reach each switch in step, so two switches are all that an exchange needs.
+template <class T>
+T exchange(T value, int apart) {
+  static T values[1024];
+  values[threadIdx.x] = value;
+  ft_barrier();
+  const T other = values[threadIdx.x ^ apart];
+  ft_barrier();
+  return other;
+}
+
+template <class T>
+void add_atomically(T* address, T value) {
+  *address = narrow<T>(widen(*address) + widen(value));
+}
 
 }  // namespace ft
 

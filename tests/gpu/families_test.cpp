@@ -48,5 +48,20 @@ INSTANTIATE_TEST_SUITE_P(
         "'op':'upfirdn2d','dtype':'half','shape':[1,2,3000000,1],'filter_shape':[4,4],'padding':[2,1,2,1]",
         "'op':'upfirdn2d','dtype':'half','shape':[1,1,1,10000000],'filter_shape':[8],'padding':[4,3,4,3]"));
 
+INSTANTIATE_TEST_SUITE_P(
+    Interpolate, GpuExtremes,
+    testing::Values(
+        // An incoming gradient past 2^31 elements; outputs past 2^32.
+        "'op':'interpolate_backward','mode':'nearest','dtype':'half','shape':[3,700,512,512],'scale_factor':"
+        "2",
+        "'op':'interpolate','mode':'bilinear','dtype':'half','layout':'nhwc','shape':[1,4200,512,512],'scale_"
+        "factor':2",
+        "'op':'interpolate','mode':'nearest','dtype':'bf16','layout':'nhwc','shape':[2,2104,512,512],'scale_"
+        "factor':2",
+        "'op':'interpolate_backward','mode':'bicubic','shape':[1000,100,3,3],'size':[7,8]",
+        // The longest axis, to and from one sample.
+        "'op':'interpolate','mode':'bicubic','antialias':true,'shape':[1,2,1,4194304],'size':[2,1]",
+        "'op':'interpolate','mode':'bicubic','shape':[1,2,1,3],'size':[4194304,2]"));
+
 }  // namespace
 }  // namespace ft

@@ -41,6 +41,27 @@ std::vector<Problem> picked_upfirdn2d() {
   return problems;
 }
 
+std::vector<Problem> picked_interpolate() {
+  std::vector<Problem> problems;
+  for (const char* fields : {
+           "'op':'interpolate','mode':'nearest','dtype':'half','shape':[1,2,5,8],'scale_factor':2",
+           "'op':'interpolate','mode':'nearest-exact','layout':'nhwc','shape':[2,8,5,7],'size':[9,4]",
+           // Long bands: shared in both stages; longer than the scratch of the CPU; and channels-last.
+           "'op':'interpolate_backward','mode':'bicubic','shape':[1,2,3,3],'size':[120,128]",
+           "'op':'interpolate','mode':'bicubic','antialias':true,'shape':[1,1,9,5000],'size':[2,3]",
+           "'op':'interpolate_backward','mode':'bicubic','dtype':'bf16','layout':'nhwc','shape':[1,8,4,4],'"
+           "size':[30,33]",
+           // Several tiles along a row; and inputs that no output reads.
+           "'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[1,2,6,604],'scale_factor':2",
+           "'op':'interpolate_backward','mode':'bilinear','shape':[1,2,40,48],'size':[5,7]",
+           "'op':'interpolate_backward','mode':'bicubic','align_corners':true,'shape':[1,2,1,9],'size':[40,"
+           "1]",
+       }) {
+    problems.push_back(problem_from(fields));
+  }
+  return problems;
+}
+
 }  // namespace
 
 const Catalog& test_catalog() {
@@ -52,6 +73,8 @@ std::vector<Problem> sample_problems(int random) {
   std::vector<Problem> problems = picked_upfirdn2d();
   Dice dice{20};
   for (int i = 0; i < random; ++i) problems.push_back(random_upfirdn2d(dice));
+  for (const Problem& problem : picked_interpolate()) problems.push_back(problem);
+  for (int i = 0; i < random; ++i) problems.push_back(random_interpolate(dice));
   return problems;
 }
 

@@ -103,4 +103,24 @@ Problem random_upfirdn2d(Dice& dice) {
   return problem;
 }
 
+Problem random_interpolate(Dice& dice) {
+  const Shape shape = random_shape(dice);
+  Interpolate op{.backward = !dice.one_in(3),
+                 .mode = dice.pick<Mode>(
+                     {Mode::nearest, Mode::nearest_exact, Mode::bilinear, Mode::bicubic, Mode::bicubic})};
+  op.align_corners = !op.is_nearest() && dice.one_in(3);
+  op.antialias = !op.is_nearest() && dice.one_in(3);
+  const Shape other = random_shape(dice);
+  const auto factor = [&](int axis) {
+    return std::max(dice.pick<double>({0.13, 0.5, 0.73, 1, 1.02, 1.5, 2, 3.3}),
+                    1.01 / static_cast<double>(shape[axis]));
+  };
+  if (dice.one_in(3)) {
+    op.scale_factor = {factor(2), factor(3)};
+  } else {
+    op.size = {other[2], other[3]};
+  }
+  return with_random_operands(op, shape, dice);
+}
+
 }  // namespace ft

@@ -36,5 +36,7 @@ class Dice {
 // Any type, layout, filter, factors and padding. Half are dense; the rest are windows, offset, expanded,
 // overlapping, permuted or reversed.
 Problem random_upfirdn2d(Dice& dice);
+// Likewise, for any mode, direction and ratio.
+Problem random_interpolate(Dice& dice);
 
 }  // namespace ft

@@ -26,6 +26,8 @@ enum {
 
 enum { FIRTUNE_FLOAT32 = 0, FIRTUNE_FLOAT16 = 1, FIRTUNE_BFLOAT16 = 2, FIRTUNE_FLOAT64 = 3 };
 
+enum { FIRTUNE_NEAREST = 0, FIRTUNE_NEAREST_EXACT = 1, FIRTUNE_BILINEAR = 2, FIRTUNE_BICUBIC = 3 };
+
 /* A device is this, or the number of a CUDA device. */
 enum { FIRTUNE_CPU = -1 };
 
@@ -77,6 +79,17 @@ typedef struct firtune_upfirdn2d {
   int32_t flip_filter;  /* not 0: correlate in place of convolving */
 } firtune_upfirdn2d;
 
+typedef struct firtune_interpolate {
+  size_t struct_size;
+  int32_t mode;
+  int32_t backward; /* not 0: the transpose. Its input is the gradient of the forward's output */
+  int32_t align_corners;
+  int32_t antialias;
+  int64_t size[2];        /* H and W of the forward's output; or zeros, and the next */
+  double scale_factor[2]; /* for H and W */
+  int64_t input_size[2];  /* for a backward: H and W of the forward's input */
+} firtune_interpolate;
+
 /* All pointers are to memory of the plan's device. The output overlaps nothing else. */
 typedef struct firtune_run_arguments {
   size_t struct_size;
@@ -117,6 +130,16 @@ firtune_status firtune_plan_upfirdn2d(firtune_selector* selector, const firtune_
                                       const firtune_tensor* input, const firtune_tensor* output,
                                       int32_t device, const firtune_plan_options* options,
                                       firtune_plan** plan);
+
+/* The same three for interpolate. The adjoint of a forward is its backward, and the other way round. */
+firtune_status firtune_interpolate_output(const firtune_interpolate* op, const firtune_tensor* input,
+                                          firtune_tensor* output);
+firtune_status firtune_interpolate_adjoint(const firtune_interpolate* op, const firtune_tensor* input,
+                                           firtune_interpolate* adjoint);
+firtune_status firtune_plan_interpolate(firtune_selector* selector, const firtune_interpolate* op,
+                                        const firtune_tensor* input, const firtune_tensor* output,
+                                        int32_t device, const firtune_plan_options* options,
+                                        firtune_plan** plan);
 
 firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info* info);
 

@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <variant>
 
 namespace firtune {
 
@@ -76,6 +77,21 @@ struct Upfirdn2d {
   bool flip_filter = false;
   double gain = 1;
   DType filter_dtype = DType::float32;
+};
+
+enum class Mode : std::int32_t {
+  nearest = FIRTUNE_NEAREST,
+  nearest_exact = FIRTUNE_NEAREST_EXACT,
+  bilinear = FIRTUNE_BILINEAR,
+  bicubic = FIRTUNE_BICUBIC
+};
+
+struct Interpolate {
+  Mode mode = Mode::nearest;
+  std::array<std::int64_t, 2> size{};  // this or the next
+  std::array<double, 2> scale_factor{};
+  bool align_corners = false;
+  bool antialias = false;
 };
 
 struct Device {
@@ -150,17 +166,50 @@ inline firtune_upfirdn2d to_c(const Upfirdn2d& op) {
   return c;
 }
 
+inline firtune_interpolate to_c(const Interpolate& op) {
+  auto c = blank<firtune_interpolate>();
+  c.mode = static_cast<std::int32_t>(op.mode);
+  c.align_corners = op.align_corners ? 1 : 0;
+  c.antialias = op.antialias ? 1 : 0;
+  std::copy_n(op.size.begin(), 2, c.size);
+  std::copy_n(op.scale_factor.begin(), 2, c.scale_factor);
+  return c;
+}
+
+// An operator's struct, with its functions.
+template <class Struct, auto Output, auto Adjoint, auto MakePlan>
+struct Operator {
+  static constexpr auto output = Output;
+  static constexpr auto adjoint = Adjoint;
+  static constexpr auto plan = MakePlan;
+  Struct c;
+};
+
+using Fir =
+    Operator<firtune_upfirdn2d, firtune_upfirdn2d_output, firtune_upfirdn2d_adjoint, firtune_plan_upfirdn2d>;
+using Resize = Operator<firtune_interpolate, firtune_interpolate_output, firtune_interpolate_adjoint,
+                        firtune_plan_interpolate>;
+
 }  // namespace detail
 
-// An operator with its operands.
+// An operator with its operands. The output is dense, in the input's memory format, unless `into` says more.
 class Problem {
  public:
-  // The output is dense, in the input's memory format.
   static Problem upfirdn2d(const Upfirdn2d& op, const Tensor& input) {
-    Problem problem{input};
-    problem.fir_ = detail::to_c(op);
-    detail::check(firtune_upfirdn2d_output(&problem.fir_, &problem.input_, &problem.output_));
-    return problem;
+    return {detail::Fir{detail::to_c(op)}, input};
+  }
+
+  static Problem interpolate(const Interpolate& op, const Tensor& input) {
+    return {detail::Resize{detail::to_c(op)}, input};
+  }
+
+  // `input_size` is the H and W of the forward's input.
+  static Problem interpolate_backward(const Interpolate& op, const Tensor& gradient,
+                                      const std::array<std::int64_t, 2>& input_size) {
+    detail::Resize resize{detail::to_c(op)};
+    resize.c.backward = 1;
+    std::copy_n(input_size.begin(), 2, resize.c.input_size);
+    return {resize, gradient};
   }
 
   // The same, into an output with these strides and this alignment.
@@ -172,10 +221,11 @@ class Problem {
 
   // The problem that takes `gradient`, of this one's output, to the gradient of its input.
   [[nodiscard]] Problem adjoint(const Tensor& gradient) const {
-    Problem problem{gradient};
-    detail::check(firtune_upfirdn2d_adjoint(&fir_, &input_, &problem.fir_));
-    detail::check(firtune_upfirdn2d_output(&problem.fir_, &problem.input_, &problem.output_));
-    return problem;
+    const auto transposed = [&](auto op) {
+      detail::check(op.adjoint(&op.c, &input_, &op.c));
+      return Problem{op, gradient};
+    };
+    return std::visit(transposed, op_);
   }
 
   [[nodiscard]] Tensor input() const { return detail::from_c(input_); }
@@ -184,16 +234,23 @@ class Problem {
  private:
   friend class Selector;
 
-  explicit Problem(const Tensor& input) : input_{detail::to_c(input)} {}
+  template <class Op>
+  Problem(const Op& op, const Tensor& input) : op_{op}, input_{detail::to_c(input)} {
+    detail::check(op.output(&op.c, &input_, &output_));
+  }
 
   firtune_status plan(firtune_selector* selector, Device device, const firtune_plan_options& options,
                       firtune_plan** plan) const {
-    return firtune_plan_upfirdn2d(selector, &fir_, &input_, &output_, device.index, &options, plan);
+    return std::visit(
+        [&](const auto& op) {
+          return op.plan(selector, &op.c, &input_, &output_, device.index, &options, plan);
+        },
+        op_);
   }
 
+  std::variant<detail::Fir, detail::Resize> op_;
   firtune_tensor input_;
   firtune_tensor output_ = detail::blank<firtune_tensor>();
-  firtune_upfirdn2d fir_ = detail::blank<firtune_upfirdn2d>();
 };
 
 // Immutable, and cheap to copy.

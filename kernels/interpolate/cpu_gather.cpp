@@ -1,0 +1,170 @@
+// A resize on the CPU, in any mode and direction, on any strides.
+//
+// A task makes a tile of one plane, or of loop_minor adjacent channels. For each output row it adds up
+// the input rows of that row's band, then resizes the sum across. It takes the columns in pieces, so its
+// scratch is on the stack whatever the ratio.
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/common/dispatch.hpp"
+#include "kernels/common/patch_grid.hpp"
+#include "kernels/family.hpp"
+#include "kernels/interpolate/bands.hpp"
+
+namespace ft {
+namespace {
+
+constexpr int kScratchValues = 4096;
+
+struct CpuGatherParams {
+  StridedView input;
+  StridedView output;
+  PatchGrid grid;
+  Bands x;
+  Bands y;
+  i64 tile_w;
+  i64 tile_h;
+  i64 lanes;
+};
+
+template <class T>
+class Tile {
+ public:
+  using Sum = Accumulator<T>;
+
+  Tile(const KernelArguments& arguments, std::int64_t index)
+      : p_{*static_cast<const CpuGatherParams*>(arguments.parameters)},
+        constants_{arguments.weights},
+        at_{p_.grid.place<false, i64>(index)},
+        left_{static_cast<int>(at_.x * p_.tile_w)},
+        right_{static_cast<int>(std::min(left_ + p_.tile_w, p_.output.sizes[3]))},
+        lanes_{std::min(p_.lanes, p_.output.sizes[1] - at_.channel * p_.lanes)},
+        input_{static_cast<const T*>(arguments.source) +
+               p_.input.offset<i64>(at_.image, at_.channel * p_.lanes, 0, 0)},
+        output_{static_cast<T*>(arguments.target) +
+                p_.output.offset<i64>(at_.image, at_.channel * p_.lanes, 0, 0)} {}
+
+  void run() {
+    const int end = p_.x.start(right_ - 1) + p_.x.span;
+    const auto piece = static_cast<int>(kScratchValues / lanes_);
+    for (auto y = static_cast<int>(at_.y * p_.tile_h);
+         y < std::min((at_.y + 1) * p_.tile_h, p_.output.sizes[2]); ++y) {
+      std::fill_n(sums_.data(), (right_ - left_) * lanes_, Sum{0});
+      for (int first = p_.x.start(left_); first < end; first += piece) {
+        resize_down(y, first, std::min(first + piece, end));
+        resize_across(first, std::min(first + piece, end));
+      }
+      for (int x = left_; x < right_; ++x) {
+        for (i64 c = 0; c < lanes_; ++c)
+          output_[p_.output.offset<i64>(0, c, y, x)] = narrow<T>(sums_[(x - left_) * lanes_ + c]);
+      }
+    }
+  }
+
+ private:
+  void resize_down(int y, int first, int end) {
+    std::fill_n(row_.data(), (end - first) * lanes_, Sum{0});
+    const Sum* weights = p_.y.weights<Sum>(constants_, y);
+    for (int k = 0; k < p_.y.span; ++k) {
+      const T* line = input_ + p_.input.offset<i64>(0, 0, p_.y.start(y) + k, first);
+      if (lanes_ == 1) {
+        add_scaled(row_.data(), line, p_.input.strides[3], end - first, weights[k]);
+        continue;
+      }
+      for (i64 x = 0; x < end - first; ++x) {
+        add_scaled(row_.data() + x * lanes_, line + x * p_.input.strides[3], p_.input.strides[1], lanes_,
+                   weights[k]);
+      }
+    }
+  }
+
+  void resize_across(int first, int end) {
+    for (int x = left_; x < right_; ++x) {
+      const int start = p_.x.start(x);
+      const Sum* weights = p_.x.weights<Sum>(constants_, x);
+      const int from = std::max(start, first);
+      const int to = std::min(start + p_.x.span, end);
+      Sum* sums = sums_.data() + (x - left_) * lanes_;
+      if (lanes_ == 1) {
+        Sum sum = 0;
+        for (int i = from; i < to; ++i) sum += weights[i - start] * row_[i - first];
+        *sums += sum;
+        continue;
+      }
+      for (int i = from; i < to; ++i)
+        add_scaled(sums, row_.data() + (i - first) * lanes_, 1, lanes_, weights[i - start]);
+    }
+  }
+
+  template <class Value>
+  static void add_scaled(Sum* __restrict sums, const Value* __restrict values, i64 step, i64 count,
+                         Sum weight) {
+    if (step == 1) {
+      for (i64 i = 0; i < count; ++i) sums[i] += weight * widen(values[i]);
+    } else {
+      for (i64 i = 0; i < count; ++i) sums[i] += weight * widen(values[i * step]);
+    }
+  }
+
+  const CpuGatherParams& p_;
+  const void* constants_;
+  PatchPlace<i64> at_;
+  int left_, right_;
+  i64 lanes_;
+  const T* input_;
+  T* output_;
+  std::array<Sum, kScratchValues> row_, sums_;  // written before they are read
+};
+
+Space space(const Problem& problem, const DeviceInfo& /*device*/) {
+  const bool planar = problem.layout() == Layout::nchw;
+  Space space;
+  space.axis("tile_w", {16, 64, 256, 1024}, planar ? 1024 : 64);
+  space.axis("tile_h", {4, 16, 64}, 16);
+  space.axis("loop_minor", {1, 16, 64, 256}, planar ? 1 : 64);
+  space.require("a row of the tile fits in the scratch",
+                [](const Parameters& v) { return v.at("tile_w") * v.at("loop_minor") <= kScratchValues; });
+  space.prefer([=](const Parameters& v) {
+    return (v.at("loop_minor") == 1) == planar &&
+           v.at("tile_w") * v.at("loop_minor") >= (planar ? 256 : 4096);
+  });
+  return space;
+}
+
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const Tensor& output = problem.output;
+  const std::int64_t tile_w = std::min<std::int64_t>(v.at("tile_w"), output.width());
+  const std::int64_t tile_h = std::min<std::int64_t>(v.at("tile_h"), output.height());
+  const std::int64_t lanes = std::min<std::int64_t>(v.at("loop_minor"), output.channels());
+  Recipe recipe;
+  const CpuGatherParams params{
+      .input = strided_view(problem.input),
+      .output = strided_view(output),
+      .grid = patch_grid(output, lanes, tile_h, tile_w),
+      .x = BandBuilder{{problem, Side::x}, 1}.write(problem.dtype(), 1, false, recipe.constants),
+      .y = BandBuilder{{problem, Side::y}, 1}.write(problem.dtype(), 1, false, recipe.constants),
+      .tile_w = tile_w,
+      .tile_h = tile_h,
+      .lanes = lanes};
+  const auto task = with_element(problem.dtype(), []<class T>(T) {
+    return +[](const KernelArguments& arguments, std::int64_t index) { Tile<T>{arguments, index}.run(); };
+  });
+  recipe.launches = {{.call = CpuCall{task, params.grid.patches},
+                      .parameters = bytes_of(params),
+                      .weights = Operand::constants}};
+  return recipe;
+}
+
+}  // namespace
+
+Family resize_cpu_gather() {
+  return {.name = "gather",
+          .device = DeviceKind::cpu,
+          .sources = {"kernels/interpolate/cpu_gather.cpp"},
+          .serves = is_weighted_resize,
+          .space = space,
+          .lower = lower};
+}
+
+}  // namespace ft

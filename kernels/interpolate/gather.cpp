@@ -1,0 +1,201 @@
+// The two families of gather.cuh: a thread to a patch, and several threads to a patch.
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/common/patch_grid.hpp"
+#include "kernels/family.hpp"
+#include "kernels/interpolate/bands.hpp"
+#include "kernels/interpolate/gather_params.cuh"
+
+namespace ft {
+namespace {
+
+// Inputs under one output, past which one thread's loop is too long.
+constexpr std::int64_t kLongWindow = 256;
+
+// A chunk has one of these lengths, so that changing sizes need few kernels.
+constexpr std::array kChunkLengths{1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24};
+
+std::int64_t window(const Problem& problem) {
+  return AxisRule{problem, Side::x}.reach(1) * AxisRule{problem, Side::y}.reach(1);
+}
+
+int value_or_one(const Parameters& v, const char* name) { return v.contains(name) ? v.at(name) : 1; }
+
+struct Shares {
+  Shares(const Problem& problem, const Parameters& v)
+      : x{problem, Side::x},
+        y{problem, Side::y},
+        patch_x{v.at("loop_x")},
+        patch_y{v.at("loop_y")},
+        lanes{std::min(v.at("loop_minor"), most_channel_lanes(problem))},
+        load{problem.layout() == Layout::nhwc ? 1 : vector_length(problem.input, 3, v.at("loop_minor"))},
+        lanes_x{value_or_one(v, "lanes_x")},
+        block{v.at("block_x"), value_or_one(v, "block_y")},
+        size{size_of(problem.dtype())},
+        sum_words{size_of(accumulator(problem.dtype())) / 4},
+        grid{patch_grid(problem.output, lanes, patch_y, patch_x)} {}
+
+  [[nodiscard]] bool shared() const { return lanes_x * block.y > 1; }
+  [[nodiscard]] int sums() const { return patch_x * patch_y * lanes * sum_words; }
+  [[nodiscard]] std::int64_t shared_bytes() const { return shared() ? block.x * block.y * sums() * 4 : 0; }
+  [[nodiscard]] std::int64_t threads() const { return grid.patches * lanes_x * block.y; }
+  [[nodiscard]] std::int64_t blocks() const { return ceil_div(grid.patches, block.x / lanes_x); }
+  [[nodiscard]] int words_per_load() const { return std::max(load * lanes * size / 4, 1); }
+
+  // As much of the span as registers allow, both for its weights and for one row of it.
+  [[nodiscard]] int chunk(std::int64_t span) const {
+    const int most = std::min(64 / (patch_x * sum_words), 48 / words_per_load() * load);
+    const std::int64_t wanted = lanes_x > 1 ? load : batch_length(span, most);
+    int length = load;
+    for (const int candidate : kChunkLengths) {
+      if (candidate % load == 0 && candidate <= most && length < wanted) length = candidate;
+    }
+    return length;
+  }
+
+  [[nodiscard]] int rows(std::int64_t span, int chunk) const {
+    const int words_per_row = chunk / load * words_per_load() + patch_y * sum_words;
+    return batch_length(ceil_div(span, block.y), std::min(72 / words_per_row, 8));
+  }
+
+  AxisRule x, y;
+  int patch_x, patch_y, lanes, load, lanes_x;
+  Dim3 block;
+  int size, sum_words;
+  PatchGrid grid;
+};
+
+// What both families ask of a patch.
+void restrict_patch(Space& space, const Problem& problem) {
+  space.require("the patch fits in registers", [=](const Parameters& v) {
+    return Shares{problem, v}.sums() <= 64;
+  });
+  space.require("the blocks can be counted in 31 bits", [=](const Parameters& v) {
+    return Shares{problem, v}.blocks() <= kMaxInt;
+  });
+  space.prefer([=](const Parameters& v) {
+    const Shares s{problem, v};
+    const int vector = std::max(s.lanes, s.load);
+    const bool good_vector = problem.layout() == Layout::nhwc ? vector * 2 >= most_channel_lanes(problem)
+                                                              : vector <= std::max(s.x.step * s.patch_x, 1.0);
+    return vector == v.at("loop_minor") && good_vector && s.patch_x < 2 * s.x.outputs &&
+           s.patch_y < 2 * s.y.outputs;
+  });
+}
+
+Space patch_space(const Problem& problem, const DeviceInfo& device) {
+  const bool planar = problem.layout() == Layout::nchw;
+  const bool grows = problem.output.elements() >= problem.input.elements();
+  // A small problem needs all the threads that it can get.
+  const bool small = problem.output.elements() < std::int64_t{16384} * device.processors;
+  const int across = std::max(vector_length(problem.output, 3, 4), 1);
+  Space space;
+  space.axis("loop_x", {1, 2, 4, 8}, planar ? (grows ? across : 1) : small ? 1 : 2);
+  space.axis("loop_y", {1, 2, 4, 8}, planar && grows && !small ? 8 : planar || !small ? 4 : 2);
+  space.axis("loop_minor", {1, 2, 4, 8}, planar ? 1 : std::min(most_channel_lanes(problem), 4));
+  space.axis("block_x", {64, 128, 256}, 128);
+  restrict_patch(space, problem);
+  space.prefer([=](const Parameters& v) {
+    const Shares s{problem, v};
+    const bool whole_stores = s.patch_x <= 2 * vector_length(problem.output, 3, s.patch_x);
+    return planar ? whole_stores && s.patch_y >= 2 && s.x.reach(s.patch_x) * s.patch_x <= 96
+                  : s.patch_x <= std::min(2 * s.patch_y, 4);
+  });
+  return space;
+}
+
+Space long_space(const Problem& problem, const DeviceInfo& /*device*/) {
+  const bool planar = problem.layout() == Layout::nchw;
+  const std::int64_t across = AxisRule{problem, Side::x}.reach(1);
+  const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
+  Space space;
+  space.axis("loop_x", {1, 2, 4, 8}, 2);
+  space.axis("loop_y", {1, 2, 4, 8}, 2);
+  space.axis("loop_minor", {1, 2, 4, 8}, planar ? 4 : std::min(most_channel_lanes(problem), 4));
+  space.axis("block_x", {32, 128}, down < 4 ? 128 : 32);
+  space.axis("block_y", {1, 2, 4, 8, 16}, down < 4 ? 1 : down < 16 ? 4 : 8);
+  space.axis("lanes_x", {1, 8, 32, 128}, !planar || across < 16 ? 1 : across < 64 ? 8 : 32);
+  space.require("a block has at most 512 threads, and whole patches", [](const Parameters& v) {
+    return v.at("block_x") * v.at("block_y") <= 512 && v.at("lanes_x") <= v.at("block_x");
+  });
+  restrict_patch(space, problem);
+  space.require("the sums fit in 64 KiB of shared memory", [=](const Parameters& v) {
+    return Shares{problem, v}.shared_bytes() <= 64 << 10;
+  });
+  space.prefer([=](const Parameters& v) {
+    const Shares s{problem, v};
+    const std::int64_t loads_across = s.x.reach(s.patch_x) / s.load;
+    const bool good_lanes =
+        planar ? s.lanes_x <= loads_across && s.lanes_x * 8 > std::min<std::int64_t>(loads_across, 256)
+               : s.lanes_x == 1;
+    const bool good_block = s.block.x == (s.block.y == 1 || s.lanes_x > 32 ? 128 : 32);
+    const bool good_patch = s.patch_x <= 2 * s.patch_y && s.patch_y <= 2 * s.patch_x;
+    return s.shared() && good_lanes && good_block && good_patch && s.block.y <= s.y.reach(s.patch_y) &&
+           s.threads() <= 600'000 && window(problem) >= (planar ? kLongWindow : 16);
+  });
+  return space;
+}
+
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const Shares s{problem, v};
+  const bool planar = problem.layout() == Layout::nchw;
+  const BandBuilder x{s.x, s.patch_x, s.load};
+  const BandBuilder y{s.y, s.patch_y};
+  const int chunk = s.chunk(x.span());
+  const int rows = s.rows(y.span(), chunk);
+  Recipe recipe;
+  const ResizeGatherParams params{
+      .input = strided_view(problem.input),
+      .output = strided_view(problem.output),
+      .grid = s.grid,
+      .x = x.write(problem.dtype(), chunk, planar && s.lanes_x == 1, recipe.constants),
+      .y = y.write(problem.dtype(), rows, false, recipe.constants),
+      .lanes_x = Divisor::of(s.lanes_x),
+      .block_patches = static_cast<int>(s.block.x / s.lanes_x)};
+  const GpuKernel kernel{
+      .name = s.shared() ? "resize_gather_long" : "resize_gather_patch",
+      .file = "kernels/interpolate/gather.cuh",
+      .constants = {{"kType", static_cast<int>(problem.dtype())},
+                    {"kWideIndex", needs_wide_index(problem)},
+                    {"kChannelsFirst", !planar},
+                    {"kPatchX", s.patch_x},
+                    {"kPatchY", s.patch_y},
+                    {"kLanes", s.lanes},
+                    {"kLoad", s.load},
+                    {"kStore", planar && !s.shared() ? vector_length(problem.output, 3, s.patch_x) : 1},
+                    {"kChunk", chunk},
+                    {"kOneChunk", params.x.span == chunk && s.lanes_x == 1},
+                    {"kRows", rows},
+                    {"kDenseX", problem.input.strides[3] == 1 && params.x.span <= params.x.inputs},
+                    {"kShared", s.shared()}}};
+  recipe.launches = {{.call = GpuCall{kernel, {s.blocks()}, s.block, s.shared_bytes()},
+                      .parameters = bytes_of(params),
+                      .weights = Operand::constants}};
+  return recipe;
+}
+
+}  // namespace
+
+Family resize_gather_patch() {
+  return {.name = "gather_patch",
+          .sources = {"kernels/interpolate/gather.cpp", "kernels/interpolate/gather.cuh"},
+          .serves = is_weighted_resize,
+          .refusal = [](const Problem& problem) -> std::optional<std::string> {
+            if (window(problem) > kLongWindow) return "it is for short bands";
+            return {};
+          },
+          .space = patch_space,
+          .lower = lower};
+}
+
+Family resize_gather_long() {
+  return {.name = "gather_long",
+          .sources = {"kernels/interpolate/gather.cpp", "kernels/interpolate/gather.cuh"},
+          .serves = is_weighted_resize,
+          .space = long_space,
+          .lower = lower};
+}
+
+}  // namespace ft

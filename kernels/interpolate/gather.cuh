@@ -1,0 +1,146 @@
+// A resize in any mode and direction, on any strides: each thread gathers a patch of kPatchY by kPatchX
+// outputs, for kLanes adjacent channels.
+//
+// It takes the patch's inputs in chunks of kChunk columns, whose weights stay in registers, and batches
+// of kRows rows, whose loads are all in flight together. Each row is resized across, then added to every
+// output row. Planar rows load kLoad and store kStore elements at a time. With kDenseX, a chunk is
+// contiguous and inside its row; else columns are clamped to the row, under weights of zero.
+//
+// With kShared, several threads share each patch's bands and add their sums through shared memory in a
+// fixed order. That is the form for long bands: its shared memory depends on the block alone.
+
+#include "kernels/common/gpu.cuh"
+#include "kernels/interpolate/gather_params.cuh"
+
+namespace ft {
+
+using T = Element<kType>;
+using Sum = Accumulator<T>;
+using Index = Choose<kWideIndex, i64, int>::Type;
+using Patch = Sum[kPatchY][kPatchX * kLanes];
+
+constexpr int kLoads = kChunk / kLoad;
+
+FT_INLINE void add_row(const Pack<T, kLoad * kLanes>* raw, const Sum (&across)[kChunk][kPatchX],
+                       const Sum* down, Patch& sums) {
+  Sum row[kPatchX * kLanes] = {};
+  FT_UNROLL
+  for (int i = 0; i < kChunk * kLanes; ++i) {
+    const Sum value = element_of(raw, i);
+    FT_UNROLL
+    for (int x = 0; x < kPatchX; ++x) row[x * kLanes + i % kLanes] += across[i / kLanes][x] * value;
+  }
+  FT_UNROLL
+  for (int y = 0; y < kPatchY; ++y) {
+    FT_UNROLL
+    for (int i = 0; i < kPatchX * kLanes; ++i) sums[y][i] += down[y] * row[i];
+  }
+}
+
+// Adds inputs `column` ... of the patch's span, over this thread's rows.
+FT_INLINE void add_chunk(const ResizeGatherParams& p, const T* plane, const void* constants, int group_y,
+                         int group_x, int column, Patch& sums) {
+  const int first_x = p.x.start(group_x) + column;
+  const int first_y = p.y.start(group_y);
+  Index offsets[kLoads];
+  FT_UNROLL
+  for (int v = 0; v < kLoads; ++v) {
+    offsets[v] =
+        kDenseX ? v * kLoad
+                : lesser(first_x + v * kLoad, p.x.inputs - kLoad) * static_cast<Index>(p.input.strides[3]);
+  }
+  Sum across[kChunk][kPatchX];
+  const Sum* table_x = p.x.weights<Sum>(constants, group_x) + column * p.x.tap_stride;
+  FT_UNROLL
+  for (int k = 0; k < kChunk; ++k) load_run<kPatchX>(table_x + k * p.x.tap_stride, across[k]);
+
+  const Sum* table_y = p.y.weights<Sum>(constants, group_y);
+  const int step = kShared ? static_cast<int>(blockDim.y) * kRows : kRows;
+  FT_NO_UNROLL
+  for (int row = kShared ? static_cast<int>(threadIdx.y) * kRows : 0; row < p.y.span; row += step) {
+    Pack<T, kLoad * kLanes> raw[kRows][kLoads];
+    Sum down[kRows][kPatchY];
+    FT_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const Index y = lesser(first_y + row + r, p.y.inputs - 1);
+      const T* line = plane + (y * static_cast<Index>(p.input.strides[2]) + (kDenseX ? first_x : 0));
+      FT_UNROLL
+      for (int v = 0; v < kLoads; ++v) raw[r][v] = load_pack<kLoad * kLanes>(line + offsets[v]);
+    }
+    FT_UNROLL
+    for (int r = 0; r < kRows; ++r) load_run<kPatchY>(table_y + (row + r) * kPatchY, down[r]);
+    FT_UNROLL
+    for (int r = 0; r < kRows; ++r) add_row(raw[r], across, down[r], sums);
+  }
+}
+
+// Adds up the sums of the threads that share a patch. `store(pixel, values)` takes each pixel once.
+template <class Store>
+FT_INLINE void combine(const ResizeGatherParams& p, int lane, const Patch& sums, Store store) {
+  const int threads = block_threads() * static_cast<int>(blockDim.y);
+  const int row_of_threads = static_cast<int>(threadIdx.y) * block_threads();
+  Sum* shared = reinterpret_cast<Sum*>(shared_memory());
+  FT_UNROLL
+  for (int i = 0; i < kPatchY * kPatchX * kLanes; ++i) {
+    shared[i * threads + row_of_threads + thread_index()] =
+        sums[i / (kPatchX * kLanes)][i % (kPatchX * kLanes)];
+  }
+  __syncthreads();
+  const int lanes = p.lanes_x.value;
+  for (int pixel = static_cast<int>(threadIdx.y) * lanes + lane; pixel < kPatchY * kPatchX;
+       pixel += lanes * static_cast<int>(blockDim.y)) {
+    Sum total[kLanes] = {};
+    for (int other = thread_index() - lane; other < threads; other += block_threads()) {
+      for (int k = 0; k < lanes; ++k) {
+        FT_UNROLL
+        for (int c = 0; c < kLanes; ++c)
+          total[c] += shared[(pixel * kLanes + c) * threads + other + ((k + lane) & (lanes - 1))];
+      }
+    }
+    store(pixel, total);
+  }
+}
+
+FT_KERNEL(ResizeGatherParams, kShared ? 512 : 256) {
+  int local = thread_index();
+  const int lane = kShared ? p.lanes_x.peel(local) : 0;
+  const Index patch = static_cast<Index>(block_index()) * p.block_patches + local;
+  const bool active = patch < static_cast<Index>(p.grid.patches);
+  if (!kShared && !active) return;
+  const PatchPlace<Index> at = p.grid.place<kChannelsFirst>(active ? patch : 0);
+  const T* input = static_cast<const T*>(source) + p.input.offset<Index>(at.image, at.channel * kLanes, 0, 0);
+  T* output = static_cast<T*>(target) +
+              p.output.offset<Index>(at.image, at.channel * kLanes, at.y * kPatchY, at.x * kPatchX);
+  const int rows = static_cast<int>(p.output.sizes[2]) - at.y * kPatchY;
+  const int columns = static_cast<int>(p.output.sizes[3]) - at.x * kPatchX;
+
+  Patch sums = {};
+  if constexpr (kOneChunk) {
+    add_chunk(p, input, weights, at.y, at.x, 0, sums);
+  } else {
+    FT_NO_UNROLL
+    for (int column = lane * kChunk; column < p.x.span && active; column += p.lanes_x.value * kChunk) {
+      add_chunk(p, input, weights, at.y, at.x, column, sums);
+    }
+  }
+
+  if constexpr (kShared) {
+    combine(p, lane, sums, [&](int pixel, const Sum* values) {
+      const int y = pixel / kPatchX;
+      const int x = pixel % kPatchX;
+      if (active && y < rows && x < columns)
+        store_pack<kLanes>(output + p.output.offset<Index>(0, 0, y, x), values);
+    });
+  } else {
+    FT_UNROLL
+    for (int y = 0; y < kPatchY; ++y) {
+      FT_UNROLL
+      for (int x = 0; x < kPatchX; x += kStore) {
+        if (y < rows && x < columns)
+          store_pack<kStore * kLanes>(output + p.output.offset<Index>(0, 0, y, x), sums[y] + x * kLanes);
+      }
+    }
+  }
+}
+
+}  // namespace ft

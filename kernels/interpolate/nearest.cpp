@@ -1,0 +1,120 @@
+// The forward of the nearest modes: the space and launch of nearest.cuh, and the same copy on the CPU.
+
+#include "kernels/common/dispatch.hpp"
+#include "kernels/common/patch_grid.hpp"
+#include "kernels/family.hpp"
+#include "kernels/interpolate/bands.hpp"
+#include "kernels/interpolate/nearest_params.cuh"
+
+namespace ft {
+namespace {
+
+NearestParams params_of(const Problem& problem, const PatchGrid& grid) {
+  const auto axis = [&](Side side) {
+    const AxisRule rule{problem, side};
+    return NearestAxis{static_cast<float>(rule.scale), rule.op.mode == Mode::nearest_exact ? 0.5F : 0,
+                       static_cast<int>(rule.inputs - 1)};
+  };
+  return {strided_view(problem.input), strided_view(problem.output), grid, axis(Side::x), axis(Side::y)};
+}
+
+// loop_x and loop_minor are upper limits, which alignment may lower.
+int lanes(const Problem& problem, const Parameters& v) {
+  return std::min(v.at("loop_minor"), most_channel_lanes(problem));
+}
+
+int columns(const Problem& problem, const Parameters& v) {
+  return problem.layout() == Layout::nhwc ? 1 : vector_length(problem.output, 3, v.at("loop_x"));
+}
+
+PatchGrid grid_of(const Problem& problem, const Parameters& v) {
+  return patch_grid(problem.output, lanes(problem, v), v.at("loop_y"), columns(problem, v));
+}
+
+Space gpu_space(const Problem& problem, const DeviceInfo& /*device*/) {
+  Space space;
+  space.axis("loop_x", {1, 2, 4, 8}, 8);
+  space.axis("loop_y", {1, 2, 4, 8, 16}, 4);
+  space.axis("loop_minor", {1, 2, 4, 8}, 8);
+  space.axis("block_x", {64, 128, 256}, 256);
+  space.require("the blocks can be counted in 31 bits",
+                [=](const Parameters& v) { return grid_of(problem, v).patches / v.at("block_x") < kMaxInt; });
+  space.prefer([=](const Parameters& v) {
+    return std::min(v.at("loop_x"), v.at("loop_minor")) * size_of(problem.dtype()) >= 8 &&
+           columns(problem, v) * v.at("loop_y") <= 64;
+  });
+  return space;
+}
+
+Recipe lower_for_gpu(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const NearestParams params = params_of(problem, grid_of(problem, v));
+  const GpuCall call{.kernel = {.name = "resize_nearest",
+                                .file = "kernels/interpolate/nearest.cuh",
+                                .constants = {{"kType", static_cast<int>(problem.dtype())},
+                                              {"kWideIndex", needs_wide_index(problem)},
+                                              {"kChannelsFirst", problem.layout() == Layout::nhwc},
+                                              {"kPatchX", columns(problem, v)},
+                                              {"kPatchY", v.at("loop_y")},
+                                              {"kLanes", lanes(problem, v)}}},
+                     .grid = {ceil_div(params.grid.patches, v.at("block_x"))},
+                     .block = {v.at("block_x")}};
+  return {.launches = {{.call = call, .parameters = bytes_of(params)}}};
+}
+
+struct CpuParams {
+  NearestParams copy;
+  i64 tile_h;
+  i64 lanes;  // all the channels where those are adjacent, else 1
+};
+
+template <class T>
+void copy_rows(const KernelArguments& arguments, std::int64_t index) {
+  const auto& [p, tile_h, lanes] = *static_cast<const CpuParams*>(arguments.parameters);
+  const PatchPlace<i64> at = p.grid.place<false, i64>(index);
+  const T* input = static_cast<const T*>(arguments.source) + p.input.offset<i64>(at.image, at.channel, 0, 0);
+  T* output = static_cast<T*>(arguments.target) + p.output.offset<i64>(at.image, at.channel, 0, 0);
+  for (auto y = static_cast<int>(at.y * tile_h); y < std::min((at.y + 1) * tile_h, p.output.sizes[2]); ++y) {
+    for (int x = 0; x < p.output.sizes[3]; ++x) {
+      const T* from = input + p.input.offset<i64>(0, 0, p.y.input(y), p.x.input(x));
+      T* to = output + p.output.offset<i64>(0, 0, y, x);
+      for (i64 c = 0; c < lanes; ++c)
+        std::memcpy(to + c * p.output.strides[1], from + c * p.input.strides[1], sizeof(T));
+    }
+  }
+}
+
+Recipe lower_for_cpu(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const std::int64_t lanes = problem.layout() == Layout::nhwc ? problem.output.channels() : 1;
+  const std::int64_t tile_h = std::min<std::int64_t>(v.at("tile_h"), problem.output.height());
+  const CpuParams params{
+      params_of(problem, patch_grid(problem.output, lanes, tile_h, problem.output.width())), tile_h, lanes};
+  const CpuCall call{with_element(problem.dtype(), []<class T>(T) { return &copy_rows<T>; }),
+                     params.copy.grid.patches};
+  return {.launches = {{.call = call, .parameters = bytes_of(params)}}};
+}
+
+}  // namespace
+
+Family resize_nearest() {
+  return {.name = "nearest",
+          .sources = {"kernels/interpolate/nearest.cpp", "kernels/interpolate/nearest.cuh"},
+          .serves = is_nearest_forward,
+          .space = gpu_space,
+          .lower = lower_for_gpu};
+}
+
+Family resize_cpu_nearest() {
+  return {.name = "nearest",
+          .device = DeviceKind::cpu,
+          .sources = {"kernels/interpolate/nearest.cpp"},
+          .serves = is_nearest_forward,
+          .space =
+              [](const Problem&, const DeviceInfo&) {
+                Space space;
+                space.axis("tile_h", {4, 16, 64, 256}, 64);
+                return space;
+              },
+          .lower = lower_for_cpu};
+}
+
+}  // namespace ft

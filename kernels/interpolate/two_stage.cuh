@@ -1,0 +1,139 @@
+// A resize that shrinks planar rows: down the columns first, then across.
+//
+// The first stage reads the large tensor once, kLoad columns to a thread and kRows rows in flight, and
+// leaves strips of kPatchY rows in shared memory. The second reads only those, kPatchX outputs to a thread.
+// Long bands are shared out in both, and the parts are added in a fixed order.
+
+#include "kernels/common/gpu.cuh"
+#include "kernels/interpolate/two_stage_params.cuh"
+
+namespace ft {
+
+using T = Element<kType>;
+using Sum = Accumulator<T>;
+
+constexpr int kCell = lesser<int>(kPatchY, 16 / sizeof(Sum));
+constexpr int kParts = kPatchY / kCell;
+
+// Where row part * kCell of a column lies, in sums from the start of its strip.
+FT_INLINE int place(int part, int column, int pitch) {
+  return (part * pitch + padded_cell(column, kCell * sizeof(Sum))) * kCell;
+}
+
+FT_INLINE void resize_down(const ResizeTwoStageParams& p, const T* columns, const void* constants, int group,
+                           int split, Sum (&sums)[kLoad][kPatchY]) {
+  const int first = p.y.start(group);
+  const Sum* table = p.y.weights<Sum>(constants, group);
+  FT_NO_UNROLL
+  for (int row = split * kRows; row < p.y.span; row += p.splits * kRows) {
+    Pack<T, kLoad> raw[kRows];
+    FT_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      raw[r] = load_pack<kLoad>(columns + static_cast<i64>(lesser(first + row + r, p.y.inputs - 1)) *
+                                              p.input.row_stride);
+    }
+    FT_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      Sum down[kPatchY];
+      load_run<kPatchY>(table + (row + r) * kPatchY, down);
+      FT_UNROLL
+      for (int k = 0; k < kLoad; ++k) {
+        const Sum value = element_of(raw + r, k);
+        FT_UNROLL
+        for (int y = 0; y < kPatchY; ++y) sums[k][y] += down[y] * value;
+      }
+    }
+  }
+}
+
+// `column` is where the group's band starts in the strip.
+FT_INLINE void resize_across(const ResizeTwoStageParams& p, const Sum* strip, int column, const Sum* table,
+                             int lane, Sum (&sums)[kPatchY][kPatchX]) {
+  FT_UNROLL_BY_4
+  for (int k = lane; k < p.x.span; k += kSharedAcross ? p.lanes.value : 1) {
+    Sum across[kPatchX];
+    load_run<kPatchX>(table + k * p.x.tap_stride, across);
+    Sum values[kPatchY];
+    FT_UNROLL
+    for (int part = 0; part < kParts; ++part)
+      load_run<kCell>(strip + place(part, column + k, p.pitch), values + part * kCell);
+    FT_UNROLL
+    for (int i = 0; i < kPatchY * kPatchX; ++i)
+      sums[i / kPatchX][i % kPatchX] += across[i % kPatchX] * values[i / kPatchX];
+  }
+}
+
+FT_KERNEL(ResizeTwoStageParams, 512) {
+  int tile = block_index();
+  const int first_group = p.tiles_x.peel(tile) * p.groups_x.value;
+  const int first_strip = tile * p.strips.value;
+  const int strips = lesser(p.strips.value, p.input.planes * p.groups_y.value - first_strip);
+  const int window = p.x.start(first_group) & -kLoad;
+  const int strip_size = p.pitch * kPatchY;
+  const int tile_size = p.strips.value * strip_size;
+  Sum* shared = reinterpret_cast<Sum*>(shared_memory());
+
+  for (int item = thread_index(); item < p.vectors.value * p.strips.value * p.splits;
+       item += block_threads()) {
+    int split = item;
+    const int column = p.vectors.peel(split) * kLoad;
+    const int strip = p.strips.peel(split);
+    if (strip >= strips || window + column >= p.input.width) continue;
+    int plane = first_strip + strip;
+    const int group = p.groups_y.peel(plane);
+    Sum sums[kLoad][kPatchY] = {};
+    resize_down(p, static_cast<const T*>(source) + p.input.offset(blockIdx.y, plane) + window + column,
+                weights, group, split, sums);
+    // A vector never spans a cell that is left out.
+    Sum* cells = shared + split * tile_size + strip * strip_size;
+    FT_UNROLL
+    for (int i = 0; i < kLoad * kParts; ++i) {
+      store_pack<kCell>(cells + place(i % kParts, column, p.pitch) + i / kParts * kCell,
+                        sums[i / kParts] + i % kParts * kCell);
+    }
+  }
+  __syncthreads();
+
+  if (p.splits > 1) {
+    for (int i = thread_index() * kCell; i < tile_size; i += block_threads() * kCell) {
+      Sum total[kCell] = {};
+      for (int split = 0; split < p.splits; ++split) {
+        const Pack<Sum, kCell> part = load_pack<kCell>(shared + split * tile_size + i);
+        FT_UNROLL
+        for (int k = 0; k < kCell; ++k) total[k] += part.words[k];
+      }
+      store_pack<kCell>(shared + i, total);
+    }
+    __syncthreads();
+  }
+
+  // Whole warps go round together, since they exchange sums.
+  for (int item = thread_index(); (item & -32) < p.lanes.value * p.groups_x.value * strips;
+       item += block_threads()) {
+    int strip = item;
+    const int lane = kSharedAcross ? p.lanes.peel(strip) : 0;
+    const int group = first_group + p.groups_x.peel(strip);
+    const bool active = strip < strips && group < p.x.groups;
+    Sum sums[kPatchY][kPatchX] = {};
+    if (active)
+      resize_across(p, shared + strip * strip_size, p.x.start(group) - window,
+                    p.x.weights<Sum>(weights, group), lane, sums);
+    for (int apart = p.lanes.value / 2; kSharedAcross && apart > 0; apart /= 2) {
+      FT_UNROLL
+      for (int i = 0; i < kPatchY * kPatchX; ++i)
+        sums[i / kPatchX][i % kPatchX] += exchange(sums[i / kPatchX][i % kPatchX], apart);
+    }
+    if (!active || lane != 0) continue;
+    int plane = first_strip + strip;
+    const int top = p.groups_y.peel(plane) * kPatchY;
+    T* output = static_cast<T*>(target) + p.output.offset(blockIdx.y, plane) +
+                static_cast<i64>(top) * p.output.row_stride + group * kPatchX;
+    FT_UNROLL
+    for (int y = 0; y < kPatchY; ++y) {
+      store_run<kStore, kPatchX>(output + static_cast<i64>(y) * p.output.row_stride, sums[y],
+                                 top + y < p.output.height ? p.output.width - group * kPatchX : 0);
+    }
+  }
+}
+
+}  // namespace ft
