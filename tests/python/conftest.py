@@ -1,10 +1,12 @@
+"""Fixtures for the tests that use PyTorch. They import it late, so that the other tests run without it."""
+
 import pytest
-import torch
-from capi import Selector
 
 
 @pytest.fixture
 def gpu():
+    import torch
+
     if not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     return torch.device("cuda", 0)
@@ -12,10 +14,13 @@ def gpu():
 
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
-    return request.getfixturevalue("gpu") if request.param == "cuda" else torch.device("cpu")
+    return request.getfixturevalue("gpu") if request.param == "cuda" else "cpu"
 
 
 @pytest.fixture
 def selector():
+    import torch
+    from capi import Selector
+
     torch.manual_seed(0)
     return Selector()

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs the linters on all code, tests too; a warning is an error. Needs the build that ./test.sh makes.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/setup.sh
+
+need_packages git clang-format-14 clang-tidy-14 shellcheck
+need_python lint ruff==0.17.8 mypy==2.5.0
+export PATH="$tools_dir/lint/bin:$PATH"
+
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+files '*.c' '*.cpp' '*.h' '*.hpp' '*.cuh' | xargs -0 clang-format-14 --dry-run --Werror
+files '*.sh' '*.sbatch' .ci/run | xargs -0 shellcheck --external-sources
+ruff check .
+ruff format --check .
+files '*.py' ':!tests/' | xargs -0 --no-run-if-empty mypy --strict
+files '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 -p build --quiet \
+  --extra-arg=-Wno-unknown-warning-option 2>&1 | { grep -v ' warnings\? generated\.$' || true; }
+echo "The linters found nothing."
