@@ -36,27 +36,30 @@ class Session {
       : rig_{rig}, options_{options}, jobs_{static_cast<double>(jobs)} {}
 
   void run_group(std::deque<Subject>& group) {
-    compiled_ = false;
-    samples_ = 0;
-    rows_ = 0;
+    const int rows = mark_wanted_rows(group);
+    if (rows == 0) return;
+    prepare(group);
+    const double step = static_cast<double>(group.size()) / rows / options_.flags.repetitions;
     for (Subject& subject : group) {
       for (Subject::Row& row : subject.rows()) {
-        ++rows_;
-        register_row(names_.emplace_back(row_name(subject, row.role)),
-                     [&](benchmark::State& state) { repeat(state, group, subject, row); });
+        if (!row.wanted) continue;
+        register_row(row_name(subject, row.role), [&](benchmark::State& state) {
+          repeat(state, subject, row);
+          options_.progress(subject.workload().name, (jobs_done_ += step) / jobs_);
+        });
       }
     }
-    matched_ += collector_.run_registered();
+    collector_.run_registered();
     for (Subject& subject : group) close(subject);
-    jobs_done_ += static_cast<double>(group.size());
   }
 
   BenchReport finish() {
     if (matched_ == 0) {
-      throw InputError{{.field = "--benchmark_filter",
-                        .value = fmt::format("\"{}\"", benchmark::GetBenchmarkFilter()),
-                        .expected = fmt::format("a regular expression that matches a row, such as {}", names_.front()),
-                        .remedy = split(collector_.complaints(), '\n').front()}};
+      throw InputError{
+          {.field = "--benchmark_filter",
+           .value = fmt::format("\"{}\"", benchmark::GetBenchmarkFilter()),
+           .expected = fmt::format("a regular expression that matches a row, such as {}", names_.front()),
+           .remedy = split(complaints_, '\n').front()}};
     }
     if (watched_ == Clock::time_point{}) return report_;
     for (const auto& [key, value] : context()) benchmark::AddCustomContext(key, value);
@@ -66,10 +69,35 @@ class Session {
   }
 
  private:
-  void repeat(benchmark::State& state, const std::deque<Subject>& group, Subject& subject, Subject::Row& row) {
-    if (!std::exchange(compiled_, true)) compile(group);
-    const double share = samples_++ / (rows_ * options_.flags.repetitions);
-    options_.progress(subject.workload().name, (jobs_done_ + share * static_cast<double>(group.size())) / jobs_);
+  // An empty pass shows which rows Google Benchmark's flags select: none, where they ask for a list.
+  int mark_wanted_rows(std::deque<Subject>& group) {
+    int rows = 0;
+    for (Subject& subject : group) {
+      for (Subject::Row& row : subject.rows()) {
+        register_row(names_.emplace_back(row_name(subject, row.role)), [&](benchmark::State& state) {
+          while (state.KeepRunning()) state.SetIterationTime(1);
+          if (!std::exchange(row.wanted, true)) ++rows;
+        });
+      }
+    }
+    Collector unused;
+    matched_ += unused.run_registered();
+    complaints_ = unused.complaints();
+    return rows;
+  }
+
+  // A small kernel's time depends by several percent on where its memory lies. So all is allocated in a
+  // fixed order, and the buffers before anything that a table or a kernel's size could shift.
+  void prepare(std::deque<Subject>& group) {
+    compile(group);
+    for (Subject& subject : group) subject.allocate();
+    for (Subject& subject : group) subject.check_rows();
+    for (Subject& subject : group) {
+      if (subject.settle()) break;
+    }
+  }
+
+  void repeat(benchmark::State& state, Subject& subject, Subject::Row& row) {
     // Without a sample the row is discarded, so any time will do.
     while (state.KeepRunning()) state.SetIterationTime(subject.sample(row).value_or(1));
     state.SetBytesProcessed(subject.workload().problem.bytes());
@@ -142,24 +170,24 @@ class Session {
   BenchReport report_;
   std::vector<std::string> names_;
   std::size_t matched_ = 0;
+  std::string complaints_;
   Clock::time_point watched_;  // unset until something has run
 
   double jobs_;
   double jobs_done_ = 0;
-  bool compiled_ = false;  // these three are of the group that is running
-  double rows_ = 0;
-  double samples_ = 0;
 };
 
 }  // namespace
 
 BenchReport bench(const Rig& rig, const std::vector<Job>& jobs, const BenchOptions& options) {
-  if (std::ssize(jobs) * std::ssize(kRoleNames) * (options.flags.repetitions + std::int64_t{4}) > kMaxRepetitions) {
-    throw InputError{{.field = "the run",
-                      .value = fmt::format("{} workloads of {} repetitions", jobs.size(), options.flags.repetitions),
-                      .expected = fmt::format("workloads x (repetitions + 4) of at most {}",
-                                              kMaxRepetitions / kRoleNames.size()),
-                      .remedy = "Bench part of them at a time, with --only, into one folder."}};
+  if (std::ssize(jobs) * std::ssize(kRoleNames) * (options.flags.repetitions + std::int64_t{4}) >
+      kMaxRepetitions) {
+    throw InputError{
+        {.field = "the run",
+         .value = fmt::format("{} workloads of {} repetitions", jobs.size(), options.flags.repetitions),
+         .expected =
+             fmt::format("workloads x (repetitions + 4) of at most {}", kMaxRepetitions / kRoleNames.size()),
+         .remedy = "Bench part of them at a time, with --only, into one folder."}};
   }
   const std::int64_t room = std::min(options.group_bytes, rig.device.free_bytes() / 2);
   Session session{rig, options, jobs.size()};

@@ -19,7 +19,8 @@ struct BenchOptions {
   std::map<std::string, std::string> context;  // beside what is known of the device and the build
   // Workloads take turns in groups of about this size, which are on the device together.
   std::int64_t group_bytes = std::int64_t{3} << 30;
-  std::function<void(const std::string& workload, double fraction)> progress = [](const std::string&, double) {};
+  std::function<void(const std::string& workload, double fraction)> progress = [](const std::string&,
+                                                                                  double) {};
 };
 
 struct BenchReport {

@@ -42,7 +42,8 @@ void Collector::write(const std::vector<std::string>& names, benchmark::Benchmar
   Context context;
   context.name_field_width = 0;
   for (const auto& entry : runs_) {
-    context.name_field_width = std::max(context.name_field_width, entry.second.back().benchmark_name().size() + 4);
+    context.name_field_width =
+        std::max(context.name_field_width, entry.second.back().benchmark_name().size() + 4);
   }
   reporter.ReportContext(context);
   std::int64_t family = 0;

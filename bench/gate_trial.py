@@ -1,8 +1,8 @@
 """Measures the regression gate itself, between separate processes.
 
 It cuts the batch of the upfirdn2d workloads to 1, finds a configuration that is about 12% slower
-than the tuned one for one of them, and benches the true table and the slowed one in turns. Then it
-benches the true table while a second process loads the device in bursts. It prints how often
+than the tuned one for one of them, and benches the true table while a second process loads the
+device in bursts. Then it benches the true table and the slowed one in turns. It prints how often
 `firtune compare` gave each exit status.
 """
 
@@ -61,26 +61,32 @@ class Trial:
     def measure(self) -> None:
         self.folder.mkdir(parents=True)
         self.make_tables()
+        if self.options.loaded > 0:
+            self.bench_under_load()
         for turn in range(self.options.rounds):
             self.bench("true", f"true-{turn:02}")
             self.bench("slowed", f"slowed-{turn:02}")
         self.bench("true", f"true-{self.options.rounds:02}")
+
+    def bench_under_load(self) -> None:
         done = threading.Event()
         load = threading.Thread(target=self.load_in_bursts, args=[done])
-        if self.options.loaded > 0:
-            load.start()
+        load.start()
         try:
             for turn in range(self.options.loaded):
                 self.bench("true", f"loaded-{turn:02}")
         finally:
             done.set()
+            load.join()
 
     def tally(self, title: str, pairs: Iterable[tuple[Path, Path]]) -> None:
         statuses = Counter(
             subprocess.run([self.options.firtune, "compare", *pair], stdout=subprocess.DEVNULL).returncode
             for pair in pairs
         )
-        print(f"{title}: " + ", ".join(f"{count} exit {status}" for status, count in sorted(statuses.items())))
+        print(
+            f"{title}: " + ", ".join(f"{count} exit {status}" for status, count in sorted(statuses.items()))
+        )
 
     def slowed_time(self, files: list[Path]) -> float:
         rows = (row for file in files for row in json.loads(file.read_text())["benchmarks"])
@@ -91,8 +97,12 @@ class Trial:
         )
 
     def judge(self) -> None:
-        true, slowed, loaded = (sorted(self.folder.glob(f"{kind}-*.json")) for kind in ("true", "slowed", "loaded"))
-        print(f"{self.options.slowed} is slower by {self.slowed_time(slowed) / self.slowed_time(true) - 1:.1%}")
+        true, slowed, loaded = (
+            sorted(self.folder.glob(f"{kind}-*.json")) for kind in ("true", "slowed", "loaded")
+        )
+        print(
+            f"{self.options.slowed} is slower by {self.slowed_time(slowed) / self.slowed_time(true) - 1:.1%}"
+        )
         self.tally("unchanged, each run against the next", itertools.pairwise(true))
         self.tally("unchanged, all pairs", itertools.permutations(true, 2))
         self.tally("slowed, each against the run before", zip(true, slowed, strict=False))
@@ -108,7 +118,9 @@ def main() -> None:
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--loaded", type=int, default=5, help="runs beside the second process")
-    parser.add_argument("--slowed", default="sg2/g-blur-512-f32", help="the workload to slow down")
+    parser.add_argument(
+        "--slowed", default="sg2/g-blur-512-nhwc", help="a workload that is alone in its class"
+    )
     trial = Trial(*parser.parse_known_args())
     if not trial.folder.exists():
         trial.measure()

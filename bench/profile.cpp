@@ -49,7 +49,7 @@ std::string profile(const Rig& rig, const Job& job, int launches) {
 std::string ncu_filter(const std::string& workload) {
   std::string escaped;
   for (const char letter : workload) {
-    if (std::string_view{"@,[]/*+\\"}.find(letter) != std::string_view::npos) escaped += '\\';
+    if (std::string_view{"@,[]/*+"}.find(letter) != std::string_view::npos) escaped += '\\';
     escaped += letter;
   }
   return fmt::format("{}@{}/", kRangeDomain, escaped);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/statistics.hpp"
 #include "device/range.hpp"
 
@@ -40,35 +42,57 @@ std::vector<GpuKernel> Subject::kernels() const {
   const Choice choice = rig_.selector.lookup().choose(problem, info, rig_.options.allow_nondeterministic);
   std::vector<GpuKernel> kernels;
   for (const Row& row : rows_) {
-    if (row.role == Role::floor) continue;
-    for (const Launch& launch : rig_.catalog.lower(row.config.value_or(choice.config), problem, info).launches) {
+    if (!row.wanted || row.role == Role::floor) continue;
+    for (const Launch& launch :
+         rig_.catalog.lower(row.config.value_or(choice.config), problem, info).launches) {
       if (const auto* call = std::get_if<GpuCall>(&launch.call)) kernels.push_back(call->kernel);
     }
   }
   return kernels;
 }
 
-std::optional<double> Subject::sample(Row& row) {
-  if (!skipped_.empty() || !row.failure.empty()) return {};
+void Subject::attempt(Row& row, const std::function<void()>& work) {
+  if (!row.wanted || !skipped_.empty() || !row.failure.empty()) return;
   const Range range{workload_.name};
   try {
-    if (!row.replay) prepare(row);
-    if (row.replay) return median(row.replay(replays_per_repetition(rig_.device)));
+    work();
   } catch (const OutOfMemory& error) {
     skipped_ = error.what();
   } catch (const DeviceError& error) {
     row.failure = error.what();
   }
-  return {};
 }
 
-void Subject::prepare(Row& row) {
-  const Problem& problem = workload_.problem;
-  if (!timer_) {
-    checker_.emplace(rig_.device, problem, CheckOptions{}, Timer::bytes_for(problem));
-    timer_.emplace(rig_.device, *checker_);
-    Timer::settle(timer_->replay_of_floor());
+void Subject::allocate() {
+  for (Row& row : rows_) {
+    if (timer_) return;
+    attempt(row, [&] {
+      checker_.emplace(rig_.device, workload_.problem, CheckOptions{}, Timer::bytes_for(workload_.problem));
+      timer_.emplace(rig_.device, *checker_);
+    });
   }
+}
+
+void Subject::check_rows() {
+  for (Row& row : rows_) attempt(row, [&] { check(row); });
+}
+
+bool Subject::settle() {
+  const auto ready =
+      std::find_if(rows_.rbegin(), rows_.rend(), [](const Row& row) { return row.replay != nullptr; });
+  if (ready == rows_.rend()) return false;
+  attempt(*ready, [&] { Timer::settle(ready->replay); });
+  return true;
+}
+
+std::optional<double> Subject::sample(Row& row) {
+  std::optional<double> seconds;
+  attempt(row, [&] { seconds = median(row.replay(replays_per_repetition(rig_.device))); });
+  return seconds;
+}
+
+void Subject::check(Row& row) {
+  const Problem& problem = workload_.problem;
   if (row.role == Role::floor) {
     row.replay = timer_->replay_of_floor();
     return;
@@ -78,8 +102,9 @@ void Subject::prepare(Row& row) {
   const Outcome outcome = checker_->check(*row.plan);
   row.error = outcome.error;
   // Stock shows what the customary way costs, in precision too.
-  const bool excused = outcome.status == Status::inexact && row.config &&
-                       rig_.catalog.find(row.config->family, problem, rig_.device.info().identity.kind)->stock;
+  const bool excused =
+      outcome.status == Status::inexact && row.config &&
+      rig_.catalog.find(row.config->family, problem, rig_.device.info().identity.kind)->stock;
   if (!outcome.ok() && !excused) {
     row.failure = fmt::format("{} is {}: {}", row.label, name_of(outcome.status), outcome.reason);
     return;

@@ -1,4 +1,4 @@
-// A workload under benchmark: its rows, each checked before it is first timed, and the buffers they share.
+// A workload under benchmark: its rows, each checked before it is timed, and the buffers they share.
 #pragma once
 
 #include <memory>
@@ -35,6 +35,7 @@ class Subject {
   struct Row {
     Role role;
     std::optional<Config> config;  // none for the selector's choice, and for the floor
+    bool wanted = false;           // by --benchmark_filter
     std::string label;
     std::optional<double> error;  // as a fraction of its bound
     std::string failure;          // empty where there was none
@@ -53,13 +54,20 @@ class Subject {
   // Why the workload does not fit; empty where it does.
   [[nodiscard]] const std::string& skipped() const { return skipped_; }
 
-  // The kernels that its rows will load.
+  // The kernels that its wanted rows will load.
   [[nodiscard]] std::vector<GpuKernel> kernels() const;
+  // These two come first, in this order. They set `skipped` or a row's `failure` in place of throwing.
+  void allocate();
+  void check_rows();
+  // Replays a row until the clocks have risen. False where it has none that is ready.
+  bool settle();
   // One repetition, in seconds per call. None where the row has failed or the workload is skipped.
   std::optional<double> sample(Row& row);
 
  private:
-  void prepare(Row& row);
+  // Does `work` for a row that is wanted and sound so far.
+  void attempt(Row& row, const std::function<void()>& work);
+  void check(Row& row);
 
   const Rig& rig_;
   const Workload& workload_;

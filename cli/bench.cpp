@@ -15,8 +15,9 @@ namespace ft {
 
 Exit run_bench(const CommonArguments& common, const BenchArguments& arguments) {
   const std::string table = table_path(common);
-  BenchOptions options{.flags = apply_benchmark_flags(arguments.benchmark_flags, tell),
-                       .context = {{"firtune_version", FIRTUNE_VERSION}, {"table", table.empty() ? "none" : table}}};
+  BenchOptions options{
+      .flags = apply_benchmark_flags(arguments.benchmark_flags, tell),
+      .context = {{"firtune_version", FIRTUNE_VERSION}, {"table", table.empty() ? "none" : table}}};
   if (!arguments.output.empty()) {
     std::vector<std::string> inputs{table};
     for (const std::string& source : common.workloads) {
@@ -37,7 +38,8 @@ Exit run_bench(const CommonArguments& common, const BenchArguments& arguments) {
                       arguments.output.empty() ? "" : fmt::format(" Wrote {}.", arguments.output)));
   }
   if (report.conditions.throttled) tell("the GPU was throttled during the run.");
-  if (report.conditions.other_processes > 0) tell("another process was on the GPU, so compare will give no verdict.");
+  if (report.conditions.other_processes > 0)
+    tell("another process was on the GPU, so compare will give no verdict.");
   for (const std::string& skipped : report.skipped) tell("skipped " + skipped);
   for (const std::string& failure : report.failures) tell("FAILED " + failure);
   if (!report.failures.empty()) return kCheckFailed;

@@ -37,13 +37,15 @@ void add_benchmark_commands(CLI::App& app, CommonArguments& common, Actions& act
   compare->add_option("--allow", comparing->allow, "Accept these benchmarks as they are; may be repeated")
       ->type_name("GLOB")
       ->allow_extra_args(false);
-  compare->add_option("--markdown", comparing->markdown, "Write Markdown for a pull request")->type_name("FILE");
+  compare->add_option("--markdown", comparing->markdown, "Write Markdown for a pull request")
+      ->type_name("FILE");
   compare->add_option("--junit", comparing->junit, "Write JUnit XML")->type_name("FILE");
   actions[compare] = [comparing] { return run_compare(*comparing); };
 
   const auto reporting = std::make_shared<ReportArguments>();
   CLI::App* report = app.add_subcommand("report", "Draw tables, journals and results on one HTML page");
-  report->add_option("FILES", reporting->files, "Tables, journals, and results with the oldest first")->required();
+  report->add_option("FILES", reporting->files, "Tables, journals, and results with the oldest first")
+      ->required();
   report->add_option("-o,--output", reporting->output, "The page")->type_name("PAGE")->required();
   actions[report] = [reporting] { return run_report(*reporting); };
 

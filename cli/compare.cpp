@@ -41,7 +41,8 @@ Exit run_compare(const CompareArguments& arguments) {
   const Comparison comparison = compare(base, changed, options);
   if (!arguments.markdown.empty())
     write_file_atomically(arguments.markdown, to_markdown(comparison), Durability::synced);
-  if (!arguments.junit.empty()) write_file_atomically(arguments.junit, to_junit(comparison), Durability::synced);
+  if (!arguments.junit.empty())
+    write_file_atomically(arguments.junit, to_junit(comparison), Durability::synced);
   print(to_terminal(comparison));
   if (comparison.blocking() > 0) return kCheckFailed;
   return comparison.doubts.empty() ? kFine : kNoVerdict;

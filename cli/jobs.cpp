@@ -14,8 +14,9 @@ Jobs::Jobs(const CommonArguments& common, const std::string& config)
       selector{catalog, load_table(table_path(common)), device_options(common, catalog)},
       device{open_chosen_device(common, catalog)},
       rig{catalog, selector, *device, {.allow_nondeterministic = common.allow_nondeterministic}} {
-  const std::vector<Resolved> named = config.empty() ? std::vector<Resolved>(workloads.size())
-                                                     : resolve_config(config, workloads, catalog, device->info());
+  const std::vector<Resolved> named = config.empty()
+                                          ? std::vector<Resolved>(workloads.size())
+                                          : resolve_config(config, workloads, catalog, device->info());
   for (std::size_t i = 0; i < workloads.size(); ++i) {
     if (workloads[i].problem.empty()) {
       tell(workloads[i].name + " is empty, so there is nothing to run.");

@@ -16,7 +16,8 @@ inline void check_output(const std::string& path, const std::string& flag,
   namespace fs = std::filesystem;
   check_writable(path, flag);
   for (const std::string& other : others) {
-    if (other.empty() || fs::weakly_canonical(fs::absolute(other)) != fs::weakly_canonical(fs::absolute(path)))
+    if (other.empty() ||
+        fs::weakly_canonical(fs::absolute(other)) != fs::weakly_canonical(fs::absolute(path)))
       continue;
     throw InputError{{.field = flag,
                       .value = "\"" + path + "\", which this command also uses",

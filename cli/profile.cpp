@@ -36,11 +36,11 @@ std::string again(const CommonArguments& common, const ProfileArguments& argumen
 std::string ncu_command(CommonArguments common, const std::string& config, const std::string& workload) {
   common.only = {workload};
   if (common.dump_dir.empty()) common.dump_dir = "firtune-sources";
-  return fmt::format("{} && {} {}", shell_line({"mkdir", "-p", common.dump_dir}),
-                     shell_line({"ncu", "--nvtx", "--nvtx-include", ncu_filter(workload), "--clock-control", "none",
-                                 "--set", "full", "--import-source", "yes", "--source-folders", common.dump_dir,
-                                 "-o", "firtune-%i"}),
-                     again(common, {config, 1}));
+  return fmt::format(
+      "{} && {} {}", shell_line({"mkdir", "-p", common.dump_dir}),
+      shell_line({"ncu", "--nvtx", "--nvtx-include", ncu_filter(workload), "--clock-control", "none", "--set",
+                  "full", "--import-source", "yes", "--source-folders", common.dump_dir, "-o", "firtune-%i"}),
+      again(common, {config, 1}));
 }
 
 }  // namespace
@@ -52,7 +52,8 @@ Exit run_profile(const CommonArguments& common, const ProfileArguments& argument
   for (const Job& job : jobs.list) {
     const std::string& name = job.workload.name;
     try {
-      print(fmt::format("{}: {} x {}\n", name, arguments.launches, profile(jobs.rig, job, arguments.launches)));
+      print(
+          fmt::format("{}: {} x {}\n", name, arguments.launches, profile(jobs.rig, job, arguments.launches)));
       if (on_gpu) print(fmt::format("  {}\n", ncu_command(common, arguments.config, name)));
     } catch (const OutOfMemory& error) {
       tell(fmt::format("skipped {}: {}", name, error.what()));
@@ -60,7 +61,8 @@ Exit run_profile(const CommonArguments& common, const ProfileArguments& argument
     }
   }
   print(fmt::format("\nFor a timeline of this run on {}:\n  nsys profile --trace={} {}\n",
-                    describe(jobs.device->info().identity), on_gpu ? "cuda,nvtx" : "nvtx", again(common, arguments)));
+                    describe(jobs.device->info().identity), on_gpu ? "cuda,nvtx" : "nvtx",
+                    again(common, arguments)));
   if (!on_gpu) print("ncu profiles GPU kernels alone; on a GPU, its command is printed for each workload.\n");
   return skipped > 0 ? kNoVerdict : kFine;
 }

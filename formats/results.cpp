@@ -58,7 +58,8 @@ void read_context(const Json& context, Results& results) {
     if (item.value().is_number()) results.context[item.key()] = item.value().dump();
   }
   const Fields fields{context};
-  if (fields.has(kResultsVersionKey) && results.about(kResultsVersionKey) != std::to_string(kResultsVersion)) {
+  if (fields.has(kResultsVersionKey) &&
+      results.about(kResultsVersionKey) != std::to_string(kResultsVersion)) {
     fields.refuse(kResultsVersionKey, fmt::format("\"{}\"", kResultsVersion),
                   "A newer firtune wrote this file: upgrade to read it.");
   }
@@ -110,7 +111,8 @@ Results parse_results(std::string_view text, const std::string& file) try {
                "`firtune bench WORKLOADS -o RESULTS` writes such a file, and so does --benchmark_out.");
   }
   Results results{.file = file};
-  if (top.has("context")) top.object("context", [&](const Fields&) { read_context(json["context"], results); });
+  if (top.has("context"))
+    top.object("context", [&](const Fields&) { read_context(json["context"], results); });
 
   std::unordered_map<std::string, std::size_t> places;
   top.each("benchmarks", [&](const Fields& row) {

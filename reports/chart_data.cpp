@@ -26,7 +26,8 @@ std::string text(std::string_view value) { return join(split(one_line(OrderedJso
 
 // [workload, device, time, default, stock, floor]
 std::string standing_data(const Standing& s) {
-  return list({text(s.workload), text(s.device), number(s.time_us), number(s.default_us), number(s.stock_us), number(s.floor_us)});
+  return list({text(s.workload), text(s.device), number(s.time_us), number(s.default_us), number(s.stock_us),
+               number(s.floor_us)});
 }
 
 // [family, tunable...], each listed once for the whole page.
@@ -63,16 +64,17 @@ std::string sweep_data(const Sweep& sweep, Families& families) {
     if (c.status != Status::ok) examples.try_emplace(c.status, c.reason.substr(0, kLongestReason));
   }
   Texts reasons;
-  for (const auto& [status, reason] : examples) reasons.push_back(list({text(name_of(status)), text(reason)}));
+  for (const auto& [status, reason] : examples)
+    reasons.push_back(list({text(name_of(status)), text(reason)}));
   const auto mark = [&](const Sweep::Candidate* c) {
     return c == nullptr ? "null" : std::to_string(c - sweep.candidates().data());
   };
   const Sweep::Candidate* winner = sweep.find(sweep.winner);
   return fmt::format(
       R"({{"workload":{},"device":{},"floor":{},"marks":{{"{}":{},"default":{},"stock":{}}},"reasons":{},"candidates":{}}})",
-      text(sweep.workload), text(sweep.device), number(sweep.standing().floor_us), winner == nullptr ? "fastest" : "winner",
-      mark(winner == nullptr ? sweep.fastest() : winner), mark(sweep.default_rule()), mark(sweep.stock()), list(reasons),
-      list(candidates));
+      text(sweep.workload), text(sweep.device), number(sweep.standing().floor_us),
+      winner == nullptr ? "fastest" : "winner", mark(winner == nullptr ? sweep.fastest() : winner),
+      mark(sweep.default_rule()), mark(sweep.stock()), list(reasons), list(candidates));
 }
 
 // A series is [workload, time at each point...].
@@ -91,7 +93,8 @@ std::string trend_data(const History& history) {
   }
   Texts rows;
   for (const Texts& row : series) rows.push_back(list(row));
-  return fmt::format(R"({{"device":{},"points":{},"series":{}}})", text(history.device), list(points), list(rows));
+  return fmt::format(R"({{"device":{},"points":{},"series":{}}})", text(history.device), list(points),
+                     list(rows));
 }
 
 }  // namespace
@@ -108,8 +111,8 @@ std::string chart_data(const Evidence& evidence) {
   for (const History& history : evidence.histories) {
     if (history.points.size() > 1) trends.push_back(trend_data(history));
   }
-  return fmt::format(R"({{"statuses":{},"families":{},"standings":{},"sweeps":{},"trends":{}}})", list(statuses),
-                     families.data(), list(standings), list(sweeps), list(trends));
+  return fmt::format(R"({{"statuses":{},"families":{},"standings":{},"sweeps":{},"trends":{}}})",
+                     list(statuses), families.data(), list(standings), list(sweeps), list(trends));
 }
 
 }  // namespace ft

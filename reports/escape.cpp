@@ -17,7 +17,8 @@ std::string markup_text(std::string_view text) {
   std::string plain = plain_text(text);
   // XML forbids these two code points.
   for (const std::string_view banned : {"\uFFFE", "\uFFFF"}) {
-    for (std::size_t at = 0; (at = plain.find(banned, at)) != std::string::npos;) plain.replace(at, 3, "\uFFFD");
+    for (std::size_t at = 0; (at = plain.find(banned, at)) != std::string::npos;)
+      plain.replace(at, 3, "\uFFFD");
   }
   std::string result;
   for (const char letter : plain) {

@@ -27,7 +27,9 @@ class Gatherer {
   void read(const std::string& path, const Warn& warn) {
     evidence_.files.push_back(path);
     if (fs::is_directory(path)) return add_point({path, load_results(path)});
-    if (is_journal(path)) return read_journal(path, [&](const JournalRecord& record) { add_record(record); }, warn);
+    if (is_journal(path))
+      return read_journal(
+          path, [&](const JournalRecord& record) { add_record(record); }, warn);
     const std::string text = read_file(path);
     const auto has = [&](const char* word) { return text.find(word) != std::string::npos; };
     if (has("\"firtune-table\"") && has("\"devices\"")) return tables_.push_back(parse_table(text, path));
@@ -62,7 +64,8 @@ class Gatherer {
 
  private:
   void add_record(const JournalRecord& record) {
-    const auto [sweep, is_new] = sweeps_.try_emplace({record.device.name, record.workload}, evidence_.sweeps.size());
+    const auto [sweep, is_new] =
+        sweeps_.try_emplace({record.device.name, record.workload}, evidence_.sweeps.size());
     if (is_new) evidence_.sweeps.emplace_back();
     evidence_.sweeps[sweep->second].add(record);
   }
@@ -71,7 +74,8 @@ class Gatherer {
     for (const Results& run : point.runs) evidence_.files.push_back(run.file);
     const std::string device = point.runs.front().device;
     std::vector<History>& all = evidence_.histories;
-    const auto same = std::find_if(all.begin(), all.end(), [&](const History& h) { return h.device == device; });
+    const auto same =
+        std::find_if(all.begin(), all.end(), [&](const History& h) { return h.device == device; });
     (same == all.end() ? all.emplace_back(History{device}) : *same).points.push_back(std::move(point));
   }
 

@@ -100,7 +100,8 @@ class Judge {
 
     std::vector<std::string> notes;
     result.verdict = verdict_of(shift);
-    if (result.verdict == Verdict::inconclusive) notes.emplace_back(shift.enough ? "too much noise" : "too few repetitions");
+    if (result.verdict == Verdict::inconclusive)
+      notes.emplace_back(shift.enough ? "too much noise" : "too few repetitions");
     if (result.verdict == Verdict::same && fell_behind) result.verdict = Verdict::inconclusive;
     if (std::abs(floor) > above_ / 2) notes.push_back("the floor moved " + change_text(floor));
     if (before.label != after.label) notes.push_back(fmt::format("was {}, is {}", before.label, after.label));
@@ -134,7 +135,8 @@ std::vector<std::string> incomparable(const std::vector<Results>& base, const st
     }
   }
   std::vector<std::string> doubts;
-  if (devices.size() > 1) doubts.push_back("the devices differ: " + join({devices.begin(), devices.end()}, " and "));
+  if (devices.size() > 1)
+    doubts.push_back("the devices differ: " + join({devices.begin(), devices.end()}, " and "));
   if (!shared.empty()) doubts.push_back("another process was on the GPU during " + join(shared, ", "));
   return doubts;
 }
@@ -149,13 +151,16 @@ void doubt_the_noise(Comparison& comparison) {
   if (gated == 0) comparison.doubts.emplace_back("neither side has a benchmark to gate");
   if (unclear * 10 > gated) {
     comparison.doubts.push_back(fmt::format(
-        "{} of {} benchmarks are inconclusive; give more repetitions or runs, or use a quieter machine", unclear, gated));
+        "{} of {} benchmarks are inconclusive; give more repetitions or runs, or use a quieter machine",
+        unclear, gated));
   }
 }
 
 }  // namespace
 
-std::string Judgement::name() const { return gated() ? workload : fmt::format("{}/{}", workload, name_of(role)); }
+std::string Judgement::name() const {
+  return gated() ? workload : fmt::format("{}/{}", workload, name_of(role));
+}
 
 std::ptrdiff_t Comparison::blocking() const {
   return std::count_if(rows.begin(), rows.end(), [](const Judgement& row) { return row.blocks(); });

@@ -29,9 +29,13 @@ std::string interval_text(const Judgement& row) {
 Row header() { return {"benchmark", "verdict", "base", "new", "change", "interval", "note"}; }
 
 Row cells(const Judgement& row) {
-  return {plain_text(row.name()),     verdict_text(row),
-          duration_text(row.base_us), duration_text(row.new_us),
-          row.change ? change_text(row.change->estimate) : "-", interval_text(row), plain_text(row.note)};
+  return {plain_text(row.name()),
+          verdict_text(row),
+          duration_text(row.base_us),
+          duration_text(row.new_us),
+          row.change ? change_text(row.change->estimate) : "-",
+          interval_text(row),
+          plain_text(row.note)};
 }
 
 // Those that `keep` takes, the gravest first.
@@ -77,19 +81,23 @@ std::string markdown_table(const Rows& rows) {
 
 std::string folded(const std::string& title, const Rows& rows) {
   if (rows.empty()) return {};
-  return fmt::format("\n<details><summary>{} {}</summary>\n{}\n</details>\n", rows.size(), title, markdown_table(rows));
+  return fmt::format("\n<details><summary>{} {}</summary>\n{}\n</details>\n", rows.size(), title,
+                     markdown_table(rows));
 }
 
 std::string junit_case(const std::string& name, const char* element, const std::string& message) {
-  const std::string body = element == nullptr ? fmt::format("<system-out>{}</system-out>", markup_text(message))
-                                              : fmt::format("<{} message=\"{}\"/>", element, markup_text(message));
-  return fmt::format("    <testcase classname=\"firtune\" name=\"{}\">{}</testcase>\n", markup_text(name), body);
+  const std::string body = element == nullptr
+                               ? fmt::format("<system-out>{}</system-out>", markup_text(message))
+                               : fmt::format("<{} message=\"{}\"/>", element, markup_text(message));
+  return fmt::format("    <testcase classname=\"firtune\" name=\"{}\">{}</testcase>\n", markup_text(name),
+                     body);
 }
 
 }  // namespace
 
 std::string verdict_text(const Judgement& row) {
-  return fmt::format("{}{}", name_of(row.verdict), row.allowed && row.verdict <= Verdict::inconclusive ? " (allowed)" : "");
+  return fmt::format("{}{}", name_of(row.verdict),
+                     row.allowed && row.verdict <= Verdict::inconclusive ? " (allowed)" : "");
 }
 
 std::string headline(const Comparison& comparison) {
@@ -97,7 +105,9 @@ std::string headline(const Comparison& comparison) {
   for (const Judgement* row : gated_rows(comparison)) ++counts[{row->verdict, verdict_text(*row)}];
   std::vector<std::string> parts;
   for (const auto& [kind, count] : counts) parts.push_back(fmt::format("{} {}", count, kind.second));
-  const char* outcome = comparison.blocking() > 0 ? "Failed" : comparison.doubts.empty() ? "Passed" : "No verdict";
+  const char* outcome = comparison.blocking() > 0   ? "Failed"
+                        : comparison.doubts.empty() ? "Passed"
+                                                    : "No verdict";
   return fmt::format("{}: {}.", outcome, parts.empty() ? "no benchmarks" : join(parts, ", "));
 }
 
@@ -111,11 +121,13 @@ std::string to_terminal(const Comparison& comparison) {
 }
 
 std::string to_markdown(const Comparison& comparison) {
-  std::string text = fmt::format("### firtune benchmarks\n\n**{}** The threshold is {:g}%.\n", headline(comparison),
-                                 100 * comparison.threshold);
+  std::string text = fmt::format("### firtune benchmarks\n\n**{}** The threshold is {:g}%.\n",
+                                 headline(comparison), 100 * comparison.threshold);
   for (const std::string& doubt : comparison.doubts) text += "\n> " + markdown_code(doubt, false) + '\n';
-  const Rows news = rows_where(comparison, [](const Judgement& row) { return row.gated() && row.verdict != Verdict::same; });
-  const Rows same = rows_where(comparison, [](const Judgement& row) { return row.gated() && row.verdict == Verdict::same; });
+  const Rows news = rows_where(
+      comparison, [](const Judgement& row) { return row.gated() && row.verdict != Verdict::same; });
+  const Rows same = rows_where(
+      comparison, [](const Judgement& row) { return row.gated() && row.verdict == Verdict::same; });
   if (!news.empty()) text += markdown_table(news);
   return text + folded("unchanged", same) + folded("changed, but not gated", telling_rows(comparison));
 }

@@ -32,8 +32,8 @@ std::string embedded(std::string_view extension) {
 std::string times_text(std::optional<double> ratio) { return ratio ? fmt::format("{:.2f}×", *ratio) : kDash; }
 
 std::string tile(const std::string& figure, const char* what, const std::string& detail, bool alarm = false) {
-  return fmt::format("<div class=\"tile{}\"><b>{}</b><span>{}</span><small>{}</small></div>\n", alarm ? " alarm" : "",
-                     figure, what, markup_text(detail));
+  return fmt::format("<div class=\"tile{}\"><b>{}</b><span>{}</span><small>{}</small></div>\n",
+                     alarm ? " alarm" : "", figure, what, markup_text(detail));
 }
 
 std::string mean_tile(const std::vector<Standing>& standings, Figure figure, const char* what) {
@@ -88,8 +88,13 @@ std::string table(const std::vector<Standing>& standings, const Comparison* late
     return !us ? kDash : *us < 1 ? fmt::format("{:.3g}", *us) : time_text(us);
   };
   for (const Standing& s : standings) {
-    Row cells{markup_text(s.workload), time(s.time_us), time(s.stock_us), time(s.default_us), time(s.floor_us),
-              times_text(s.gain_over_stock()), times_text(s.floor_multiple())};
+    Row cells{markup_text(s.workload),
+              time(s.time_us),
+              time(s.stock_us),
+              time(s.default_us),
+              time(s.floor_us),
+              times_text(s.gain_over_stock()),
+              times_text(s.floor_multiple())};
     const Judgement* row = verdicts[s.workload];
     if (row != nullptr) {
       cells.push_back((row->change ? change_text(row->change->estimate) + " " : "") + verdict_text(*row));
@@ -97,7 +102,8 @@ std::string table(const std::vector<Standing>& standings, const Comparison* late
       cells.emplace_back(kDash);
     }
     cells.push_back(markup_text(s.config));
-    html += fmt::format("<tr{}><td>{}</tr>\n", row != nullptr && row->blocks() ? " class=\"alarm\"" : "", join(cells, "<td>"));
+    html += fmt::format("<tr{}><td>{}</tr>\n", row != nullptr && row->blocks() ? " class=\"alarm\"" : "",
+                        join(cells, "<td>"));
   }
   return html + "</tbody></table></div>\n";
 }
@@ -121,10 +127,12 @@ std::string device_section(const Evidence& evidence, const std::string& device) 
     html += provenance(history);
     if (history.latest) latest = &*history.latest;
   }
-  return html + "<div class=\"tiles\">\n" + mean_tile(standings, &Standing::gain_over_stock, "the speed of stock") +
+  return html + "<div class=\"tiles\">\n" +
+         mean_tile(standings, &Standing::gain_over_stock, "the speed of stock") +
          mean_tile(standings, &Standing::floor_multiple, "the time of a plain copy, the floor") +
-         mean_tile(standings, &Standing::gain_over_default, "the speed of the default") + regressions_tile(latest) +
-         "</div>\n" + findings(standings, latest) + table(standings, latest) + "</section>\n";
+         mean_tile(standings, &Standing::gain_over_default, "the speed of the default") +
+         regressions_tile(latest) + "</div>\n" + findings(standings, latest) + table(standings, latest) +
+         "</section>\n";
 }
 
 }  // namespace

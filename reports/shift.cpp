@@ -28,7 +28,8 @@ std::int64_t rejected_values(std::int64_t n, std::int64_t m, double tail) {
   if (n * m <= kExactPairs) {
     std::vector<double> chance = exact_distribution(std::min(n, m), std::max(n, m));
     std::partial_sum(chance.begin(), chance.end(), chance.begin());
-    return std::find_if(chance.begin(), chance.end(), [&](double sum) { return sum > tail; }) - chance.begin();
+    return std::find_if(chance.begin(), chance.end(), [&](double sum) { return sum > tail; }) -
+           chance.begin();
   }
   const auto pairs = static_cast<double>(n * m);
   const double deviation = std::sqrt(pairs * static_cast<double>(n + m + 1) / 12);

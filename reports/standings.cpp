@@ -51,16 +51,20 @@ std::vector<Standing> standings_of(const std::vector<Results>& runs) {
 }
 
 Standing standing_of(const TableEntry& entry, const DeviceIdentity& device) {
-  return {entry.name, device.name, to_string(entry.config), entry.time_us, entry.stock_us, entry.default_us, entry.floor_us};
+  return {entry.name,     device.name,      to_string(entry.config), entry.time_us,
+          entry.stock_us, entry.default_us, entry.floor_us};
 }
 
 std::string standings_text(const std::vector<Standing>& standings) {
-  std::vector<Row> rows{{"workload", "stock us", "default us", "selected us", "floor us", "over stock", "x floor", "config"}};
+  std::vector<Row> rows{
+      {"workload", "stock us", "default us", "selected us", "floor us", "over stock", "x floor", "config"}};
   for (const Standing& s : standings) {
     rows.push_back({s.workload, time_text(s.stock_us), time_text(s.default_us), time_text(s.time_us),
-                    time_text(s.floor_us), ratio_or_dash(s.gain_over_stock()), ratio_or_dash(s.floor_multiple()), s.config});
+                    time_text(s.floor_us), ratio_or_dash(s.gain_over_stock()),
+                    ratio_or_dash(s.floor_multiple()), s.config});
   }
-  rows.push_back({"geometric mean", "", "", "", "", ratio_or_dash(Mean{standings, &Standing::gain_over_stock}.value),
+  rows.push_back({"geometric mean", "", "", "", "",
+                  ratio_or_dash(Mean{standings, &Standing::gain_over_stock}.value),
                   ratio_or_dash(Mean{standings, &Standing::floor_multiple}.value)});
   return columns(rows, "lrrrrrrl");
 }

@@ -25,12 +25,14 @@ void Sweep::add(const JournalRecord& record) {
     return;
   }
   const std::string key = to_string(record.trial.config);
-  if (stage == Stage::sweep && places_.try_emplace(key, candidates_.size()).second) candidates_.emplace_back();
+  if (stage == Stage::sweep && places_.try_emplace(key, candidates_.size()).second)
+    candidates_.emplace_back();
   const auto place = places_.find(key);
   if (place == places_.end()) return;
 
   Candidate& candidate = candidates_[place->second];
-  if (stage == Stage::sweep) candidate = {.config = record.trial.config, .error = outcome.error, .sweep_us = time_us};
+  if (stage == Stage::sweep)
+    candidate = {.config = record.trial.config, .error = outcome.error, .sweep_us = time_us};
   if (stage == Stage::final && time_us) candidate.finals_us.push_back(*time_us);
   if (!outcome.ok()) {
     candidate.status = outcome.status;
@@ -44,7 +46,9 @@ const Sweep::Candidate* Sweep::find(const std::string& config) const {
 }
 
 // A sweep begins with the default.
-const Sweep::Candidate* Sweep::default_rule() const { return candidates_.empty() ? nullptr : &candidates_.front(); }
+const Sweep::Candidate* Sweep::default_rule() const {
+  return candidates_.empty() ? nullptr : &candidates_.front();
+}
 
 const Sweep::Candidate* Sweep::stock() const {
   const auto found = std::find_if(candidates_.begin(), candidates_.end(), [](const Candidate& candidate) {
@@ -66,8 +70,13 @@ const Sweep::Candidate* Sweep::fastest() const {
 Standing Sweep::standing() const {
   const auto time = [](const Candidate* c) { return c == nullptr ? std::nullopt : c->time_us(); };
   const Candidate* best = fastest();
-  return {workload, device, best == nullptr ? "none passed" : to_string(best->config), time(best), time(stock()),
-          time(default_rule()), floors_us_.empty() ? std::nullopt : std::optional{median(floors_us_)}};
+  return {workload,
+          device,
+          best == nullptr ? "none passed" : to_string(best->config),
+          time(best),
+          time(stock()),
+          time(default_rule()),
+          floors_us_.empty() ? std::nullopt : std::optional{median(floors_us_)}};
 }
 
 }  // namespace ft

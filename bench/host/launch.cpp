@@ -30,7 +30,8 @@ Function load_function(const Device& device, const DeviceOptions& options, const
   int version = 0;
   check(driver().cuDriverGetVersion(&version), "asking after the driver");
   Compiler compiler{options, std::stoi(device.info().identity.architecture.substr(3)), version / 1000};
-  return {Context::of(0), compiler.code(kernel), kernel.name, static_cast<int>(device.info().max_shared_bytes)};
+  return {Context::of(0), compiler.code(kernel), kernel.name,
+          static_cast<int>(device.info().max_shared_bytes)};
 }
 
 // The two take turns. The counters are per launch.
@@ -41,10 +42,12 @@ void gpu_run_beside_bare_launch(benchmark::State& state) {
   const auto device = open_cuda_device(0, options);
   const InContext in{Context::of(0).handle()};
   const Buffer memory = device->allocate(3 << 12);
-  const RunArguments run{memory.get(), memory.get() + (1 << 12), memory.get() + (2 << 12), nullptr, device->stream()};
+  const RunArguments run{memory.get(), memory.get() + (1 << 12), memory.get() + (2 << 12), nullptr,
+                         device->stream()};
 
   const firtune::Plan plan = firtune::Selector{}.plan(
-      firtune::Problem::upfirdn2d({.filter_shape = {4, 4}}, firtune::Tensor::dense(firtune::DType::float32, kShape)),
+      firtune::Problem::upfirdn2d({.filter_shape = {4, 4}},
+                                  firtune::Tensor::dense(firtune::DType::float32, kShape)),
       firtune::Device::cuda());
 
   const Upfirdn2d op{.x = {.taps = 4}, .y = {.taps = 4}, .filter = FilterForm::full};
@@ -63,10 +66,13 @@ void gpu_run_beside_bare_launch(benchmark::State& state) {
   while (state.KeepRunning()) {
     bare += nanoseconds_per_launch(*device, [&] {
       check(launch_kernel(function.handle, call.grid.x, call.grid.y, call.grid.z, call.block.x, call.block.y,
-                          call.block.z, call.shared_bytes, static_cast<CUstream>(run.stream), pointers.data(), nullptr),
+                          call.block.z, call.shared_bytes, static_cast<CUstream>(run.stream), pointers.data(),
+                          nullptr),
             "launching a kernel");
     });
-    planned += nanoseconds_per_launch(*device, [&] { plan.run({run.input, run.filter, run.output, nullptr, run.stream}); });
+    planned += nanoseconds_per_launch(*device, [&] {
+      plan.run({run.input, run.filter, run.output, nullptr, run.stream});
+    });
   }
   device->synchronize();
   state.SetLabel(to_string(config) + " and " + plan.config());

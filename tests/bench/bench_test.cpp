@@ -22,7 +22,8 @@ Job small_job(const std::string& name) {
   return {{name, problem_from("'op': 'upfirdn2d', 'shape': [1, 2, 16, 16], 'filter_shape': [2, 2]")}};
 }
 
-BenchReport run(const Catalog& catalog, Device& device, const std::vector<Job>& jobs, std::int64_t group_bytes = 1 << 30) {
+BenchReport run(const Catalog& catalog, Device& device, const std::vector<Job>& jobs,
+                std::int64_t group_bytes = 1 << 30) {
   const Selector selector{catalog, {}, {}};
   const BenchmarkFlags flags = apply_benchmark_flags({"--benchmark_repetitions=4"}, {});
   return bench({catalog, selector, device}, jobs, {.flags = flags, .group_bytes = group_bytes});
@@ -41,19 +42,21 @@ TEST(Bench, GroupsMakeOneFileInTheOrderOfTheWorkloads) {
   CpuDevice device{1};
   const BenchReport report = run(test_catalog(), device, {small_job("b"), small_job("a")}, 1);
   EXPECT_THAT(report.failures, IsEmpty());
-  EXPECT_THAT(rows_of(report), ElementsAre("b selected 4", "b stock 4", "b default 4", "b floor 4", "a selected 4",
-                                           "a stock 4", "a default 4", "a floor 4"));
+  EXPECT_THAT(rows_of(report), ElementsAre("b selected 4", "b stock 4", "b default 4", "b floor 4",
+                                           "a selected 4", "a stock 4", "a default 4", "a floor 4"));
 }
 
 TEST(Bench, AWrongResultIsAFailureAndGetsNoTime) {
   std::vector<Family> families = builtin_families();
   for (Family& family : families) {
-    if (!family.stock) family.lower = [](const Problem&, const Parameters&, const DeviceInfo&) { return Recipe{}; };
+    if (!family.stock)
+      family.lower = [](const Problem&, const Parameters&, const DeviceInfo&) { return Recipe{}; };
   }
   CpuDevice device{1};
   const BenchReport report = run({families, measuring_sources()}, device, {small_job("a")});
   EXPECT_THAT(report.failures, ElementsAre(HasSubstr("unwritten"), HasSubstr("a/default")));
-  EXPECT_THAT(rows_of(report), ElementsAre("a selected failed", "a stock 4", "a default failed", "a floor 4"));
+  EXPECT_THAT(rows_of(report),
+              ElementsAre("a selected failed", "a stock 4", "a default failed", "a floor 4"));
 }
 
 // Its replays work ten times in all. It says that another process is there.
@@ -77,7 +80,8 @@ TEST(Bench, AFaultHalfwayFailsItsRowsAndAnotherProcessIsNoticed) {
   TroubledDevice device;
   const BenchReport report = run(test_catalog(), device, {small_job("a")});
   EXPECT_THAT(report.failures, testing::Contains(HasSubstr("fell over")));
-  EXPECT_THAT(rows_of(report), testing::Each(testing::AnyOf(testing::EndsWith(" 4"), testing::EndsWith("failed"))));
+  EXPECT_THAT(rows_of(report),
+              testing::Each(testing::AnyOf(testing::EndsWith(" 4"), testing::EndsWith("failed"))));
   EXPECT_EQ(report.conditions.other_processes, 1);
 }
 

@@ -21,7 +21,9 @@ struct Stack {
 
 thread_local Stack stack;
 
-nvtxDomainHandle_t create_domain(const char* name) { return reinterpret_cast<nvtxDomainHandle_t>(strdup(name)); }
+nvtxDomainHandle_t create_domain(const char* name) {
+  return reinterpret_cast<nvtxDomainHandle_t>(strdup(name));
+}
 
 int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
   const std::string outer = stack.paths.empty() ? "" : stack.paths.back() + " > ";

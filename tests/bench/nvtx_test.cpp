@@ -17,7 +17,8 @@ using testing::MatchesRegex;
 using testing::StartsWith;
 
 std::vector<std::string> ranges_of(std::vector<std::string> words) {
-  words.insert(words.begin(), {"env", "NVTX_INJECTION64_PATH=" + built_program("../lib/libnvtx_injection.so")});
+  words.insert(words.begin(),
+               {"env", "NVTX_INJECTION64_PATH=" + built_program("../lib/libnvtx_injection.so")});
   const Finished finished = run_program(words);
   EXPECT_EQ(finished.status, 0) << finished.err;
   std::vector<std::string> ranges;
@@ -36,14 +37,16 @@ std::vector<std::string> ranges_of(const std::string& command, const std::string
 
 TEST(Nvtx, ProfileWarmsUpOutsideTheRanges) {
   const auto run = MatchesRegex("firtune@a/b > firtune@run upfirdn2d/[^ ]+ 1x2x8x9 stock");
-  EXPECT_THAT(ranges_of("profile", "--launches=2"), ElementsAre(StartsWith("firtune@load "), "firtune@a/b", run, run));
+  EXPECT_THAT(ranges_of("profile", "--launches=2"),
+              ElementsAre(StartsWith("firtune@load "), "firtune@a/b", run, run));
 }
 
 TEST(Nvtx, BenchNestsItsRunsInChecksAndTimings) {
   const std::vector<std::string> ranges = ranges_of("bench", "--benchmark_repetitions=1");
   EXPECT_THAT(ranges, Each(StartsWith("firtune@a/b")));
   for (const std::string step : {"check", "time"}) {
-    EXPECT_THAT(ranges, Contains(MatchesRegex("firtune@a/b > firtune@" + step + " [^>]+ stock > firtune@run [^>]+ stock")));
+    EXPECT_THAT(ranges, Contains(MatchesRegex("firtune@a/b > firtune@" + step +
+                                              " [^>]+ stock > firtune@run [^>]+ stock")));
   }
   EXPECT_THAT(ranges, Contains(MatchesRegex("firtune@a/b > firtune@time [^>]+ floor")));
 }

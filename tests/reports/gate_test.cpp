@@ -35,7 +35,8 @@ TEST(Gate, ASignificantChangeBelowTheThresholdIsTheSame) {
 
 TEST(Gate, TellsASlowMachineFromASlowKernel) {
   EXPECT_EQ(headline(against_base(MadeResults{2}.scale_all(1.2))), "Passed: 25 same.");
-  EXPECT_EQ(headline(against_base(MadeResults{2}.scale_all(1.2).scale("w3", 1.12))), "Failed: 1 slower, 24 same.");
+  EXPECT_EQ(headline(against_base(MadeResults{2}.scale_all(1.2).scale("w3", 1.12))),
+            "Failed: 1 slower, 24 same.");
 }
 
 TEST(Gate, AKernelLeftBehindByAFasterFloorIsInconclusive) {
@@ -64,12 +65,14 @@ TEST(Gate, RunsThatDisagreeAmongThemselvesConvictNobody) {
   const auto run = [](unsigned seed, double by) { return MadeResults{seed}.scale("w0", by).get(); };
   const std::vector<Results> changed{run(4, 1.1), run(5, 1.1), run(6, 1.1)};
   EXPECT_EQ(compare({run(1, 1), run(2, 1), run(3, 1)}, changed, {}).rows.front().verdict, Verdict::slower);
-  EXPECT_EQ(compare({run(1, 1), run(2, 1.12), run(3, 1)}, changed, {}).rows.front().verdict, Verdict::inconclusive);
+  EXPECT_EQ(compare({run(1, 1), run(2, 1.12), run(3, 1)}, changed, {}).rows.front().verdict,
+            Verdict::inconclusive);
 }
 
 TEST(Gate, MoreBenchmarksNeedMoreRepetitions) {
   const auto judge = [](int workloads) {
-    return compare({MadeResults{1, workloads, 5}.get()}, {MadeResults{2, workloads, 5}.scale("w0", 2).get()}, {});
+    return compare({MadeResults{1, workloads, 5}.get()}, {MadeResults{2, workloads, 5}.scale("w0", 2).get()},
+                   {});
   };
   EXPECT_EQ(headline(judge(1)), "Failed: 1 slower.");
   EXPECT_EQ(headline(judge(25)), "No verdict: 25 inconclusive.");

@@ -39,10 +39,10 @@ TEST(Results, ErrorsAndImpossibleTimesAreFailures) {
 
 TEST(Results, AMedianCountsOnlyWhereTheRepetitionsAreMissing) {
   const std::string median = "'run_type': 'aggregate', 'aggregate_name': 'median', 'real_time': 7000}";
-  const Results results = parse_rows(
-      "{'name': 'a', 'real_time': 1000}, {'name': 'a_median', 'run_name': 'a', " + median +
-      ", {'name': 'b_median', 'run_name': 'b', " + median +
-      ", {'name': 'b_BigO', 'run_name': 'b', 'run_type': 'aggregate', 'aggregate_name': 'BigO'}");
+  const Results results =
+      parse_rows("{'name': 'a', 'real_time': 1000}, {'name': 'a_median', 'run_name': 'a', " + median +
+                 ", {'name': 'b_median', 'run_name': 'b', " + median +
+                 ", {'name': 'b_BigO', 'run_name': 'b', 'run_type': 'aggregate', 'aggregate_name': 'BigO'}");
   EXPECT_THAT(results.series.at(0).times_us, ElementsAre(DoubleEq(1)));
   EXPECT_THAT(results.series.at(1).times_us, ElementsAre(DoubleEq(7)));
 }
@@ -57,10 +57,12 @@ TEST(Results, OnlyFirtunesOwnRowsHaveRoles) {
 
 TEST(Results, RefusesWhatItCannotRead) {
   const auto refused = [](const char* words) { return ThrowsMessage<InputError>(HasSubstr(words)); };
-  EXPECT_THAT([] { parse_results("{\"benchmarks\": [{\"na", "r.json"); }, refused("r.json: the text is not JSON"));
+  EXPECT_THAT([] { parse_results("{\"benchmarks\": [{\"na", "r.json"); },
+              refused("r.json: the text is not JSON"));
   EXPECT_THAT([] { parse_results("{}", "r.json"); }, refused("benchmarks is missing"));
   EXPECT_THAT([] { parse_results(std::string(100'000, '['), "r.json"); }, refused("deeper than 32"));
-  EXPECT_THAT([] { parse_rows("{'name': 'a', 'real_time': 1, 'time_unit': 'h'}"); }, refused("benchmarks[0].time_unit"));
+  EXPECT_THAT([] { parse_rows("{'name': 'a', 'real_time': 1, 'time_unit': 'h'}"); },
+              refused("benchmarks[0].time_unit"));
   EXPECT_THAT([] { parse_rows("", "'firtune_results_version': '2'"); }, refused("upgrade"));
   EXPECT_THAT([] { load_results(ScratchDir{}.path()); }, refused("without a .json file"));
 }

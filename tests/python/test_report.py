@@ -1,0 +1,148 @@
+"""firtune report, with its page in headless Chromium."""
+
+import itertools
+import json
+import shutil
+
+import pytest
+from program import AWKWARD, firtune, write_results, write_workloads
+from selenium import webdriver
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromium-driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ["--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1200,900"]:
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def draw(*files):
+        page = tmp_path / "page.html"
+        assert str(page) in firtune("report", *files, "-o", page).stdout
+        browser.get(page.as_uri())
+        return browser
+
+    yield draw
+    # A script error, a NaN in a chart, and a request that the page's policy refused would all be here.
+    assert browser.get_log("browser") == []
+
+
+def texts(page, selector):
+    return page.execute_script(
+        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
+    )
+
+
+def write_journal(path, names, sides=(4, 3)):
+    """Per workload: a grid from 10 us with a default of 21, an inexact stock of 90, and a wrong one."""
+    device = {"kind": "cuda", "name": "A GPU", "architecture": "sm_90", "toolchain": "nvrtc 13.0"}
+    common = {
+        "version": 1,
+        "stage": "sweep",
+        "status": "ok",
+        "error": 0.5,
+        "fingerprint": "0",
+        "device": device,
+    }
+    common["problem"] = {"op": "upfirdn2d", "shape": [1, 1, 8, 8]}
+    grid = sorted(itertools.product(*map(range, sides)), key=lambda point: point != (1, 1))
+    records = [
+        {"family": "grid", "parameters": {"x": x, "y": y}, "time_us": 10 + x + 10 * y} for x, y in grid
+    ]
+    records += [
+        {"family": "stock", "parameters": {}, "time_us": 90, "error": 300, "status": "inexact"},
+        {"family": "odd", "parameters": {}, "status": "wrong", "reason": AWKWARD[1]},
+        {"stage": "floor", "time_us": 5},
+    ]
+    path.write_text(
+        "".join(json.dumps(common | r | {"workload": name}) + "\n" for name in names for r in records)
+    )
+    return path
+
+
+def test_the_answer_is_on_top_and_the_trend_below(show, tmp_path):
+    runs = [{"a": 90, "b": 100}, {"a": 100, "b": 50}, {"a": 200, "b": 50}]
+    page = show(*(write_results(tmp_path / f"{i}.json", times) for i, times in enumerate(runs)))
+    assert texts(page, ".tile b") == ["4.00×", "2.00×", "1.50×", "1"]
+    assert texts(page, ".findings li") == ["a: slower, +100.0%"]
+    assert len(texts(page, ".bars .scroll rect.bar")) == 2
+    assert len(texts(page, ".trend circle")) == 6
+    assert texts(page, ".trend figcaption")[1].endswith("-50.0%")
+
+
+def test_the_table_sorts_by_number_both_ways(show, tmp_path):
+    page = show(write_results(tmp_path / "r.json", {"a": 100, "b": 9, "c": float("nan"), "d": 20}))
+    for order in ["bdac", "adbc"]:
+        page.find_elements("css selector", "th button")[1].click()
+        assert texts(page, ".standings td:first-child") == list(order)
+
+
+def test_a_sweep_has_its_marks_heat_map_errors_and_rejections(show, tmp_path):
+    page = show(write_journal(tmp_path / "sweep.jsonl", ["a"]))
+    assert texts(page, ".tile b")[:3] == ["9.00×", "2.00×", "2.10×"]
+    marks = ["fastest: grid:x=0,y=0, 10 µs", "default: grid:x=1,y=1, 21 µs", "stock: stock, 90 µs"]
+    assert texts(page, ".spread .mark") == marks
+    assert page.find_element("css selector", ".spread .dots").get_attribute("d").count("M") == 12
+    assert texts(page, ".heat td")[:5] == ["10", "11", "12", "13", "20"]
+    assert {"grid", "stock (inexact)"} <= set(texts(page, ".errors text"))
+    assert texts(page, ".reasons td:nth-child(-n+2)") == ["inexact", "1", "wrong", "1"]
+
+
+def test_it_draws_what_tune_and_bench_really_write(show, tmp_path):
+    workloads = write_workloads(tmp_path / "w.json", ["a"])
+    table, results = tmp_path / "t.json", tmp_path / "r.json"
+    firtune("tune", workloads, "--device=cpu", "-o", table)
+    firtune("bench", workloads, "--device=cpu", "--table", table, "-o", results, "--benchmark_repetitions=2")
+    page = show(results, f"{table}.journal", table)
+    (winner,) = texts(page, ".standings td:last-child")
+    assert texts(page, ".spread .winner")[0].startswith(f"winner: {winner}, ")
+
+
+def test_names_stay_text(show, tmp_path):
+    base = write_results(tmp_path / "1.json", dict.fromkeys(AWKWARD, 100), commit=AWKWARD[0])
+    new = write_results(tmp_path / "2.json", dict.fromkeys(AWKWARD, 130), commit=AWKWARD[1])
+    page = show(write_journal(tmp_path / "t.journal", AWKWARD), base, new)
+    for selector in [".standings td:first-child", ".bars text title", "figcaption b", "summary b"]:
+        assert texts(page, selector) == AWKWARD
+    assert texts(page, ".reasons .quiet")[1].endswith(AWKWARD[1])
+    assert (page.title, len(texts(page, "script")), texts(page, "img")) == ("firtune report", 2, [])
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_colour_stands_out_from_the_paper(show, tmp_path, scheme):
+    page = show(write_results(tmp_path / "r.json", {"a": 100}))
+    feature = {"name": "prefers-color-scheme", "value": scheme}
+    page.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [feature]})
+
+    def luminance(name):
+        colour = page.execute_script(f"return getComputedStyle(document.body).getPropertyValue('--{name}')")
+        linear = [((byte / 255 + 0.055) / 1.055) ** 2.4 for byte in bytes.fromhex(colour.strip(" #"))]
+        return 0.05 + 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    paper = luminance("paper")
+    assert (paper > 0.5) == (scheme == "light")
+    for name, least in {"ink": 7, "quiet": 4.5, "alarm": 4.5, "chosen": 3, "default": 3, "stock": 3}.items():
+        assert max(paper / luminance(name), luminance(name) / paper) >= least, name
+
+
+def test_a_hundred_thousand_candidates_make_a_small_page(show, tmp_path):
+    page = show(write_journal(tmp_path / "t.journal", [f"w{i}" for i in range(100)], (40, 25)))
+    assert (tmp_path / "page.html").stat().st_size < 10e6
+    assert sum(int(text.split()[0]) for text in texts(page, "summary .quiet")) == 100_200
+
+
+def test_other_files_are_refused_and_no_input_is_replaced(tmp_path):
+    workloads = write_workloads(tmp_path / "w.json", ["a"])
+    assert (
+        "a dispatch table, a journal" in firtune("report", workloads, "-o", tmp_path / "p", status=2).stderr
+    )
+    results = write_results(tmp_path / "r.json", {"a": 100})
+    assert "also uses" in firtune("report", results, "-o", results, status=2).stderr
