@@ -68,6 +68,7 @@ Recipe Catalog::lower(const Config& config, const Problem& problem, const Device
 
 Config Catalog::default_config(const Problem& problem, const DeviceInfo& device) const {
   for (const Family* family : families(problem, device.identity.kind)) {
+    if (!family->suits(problem)) continue;
     if (auto config = default_of(*family, problem, device)) return *std::move(config);
   }
   throw std::logic_error{"no family applies to " + problem.class_label()};

@@ -24,6 +24,8 @@ struct Family {
   std::function<std::optional<std::string>(const Problem&)> refusal = [](const Problem&) {
     return std::nullopt;
   };
+  // Where false, it is swept like any other, but a later family gives the default.
+  std::function<bool(const Problem&)> suits = [](const Problem&) { return true; };
   // Must give its axes for any problem that it serves, refused or not.
   std::function<Space(const Problem&, const DeviceInfo&)> space;
   std::function<Recipe(const Problem&, const Parameters&, const DeviceInfo&)> lower;

@@ -8,8 +8,12 @@
 #ifndef FT_EMULATED
 
 // Opens the definition of the kernel. The arguments are those of KernelArguments in device/recipe.hpp.
-#define FT_KERNEL(Parameters, max_threads)                                              \
-  extern "C" __global__ void __launch_bounds__(max_threads)                             \
+//
+// After the type come the most threads in a block and, optionally, 1 for eager loads. Left alone, the
+// compiler saves registers by moving each load down to its use, so that few are in flight. Told that one
+// block to a multiprocessor will do, it issues them all first.
+#define FT_KERNEL(Parameters, ...)                                                      \
+  extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                             \
       FT_KERNEL_NAME(const void* __restrict__ source, const void* __restrict__ weights, \
                      void* __restrict__ target, const Parameters p)
 

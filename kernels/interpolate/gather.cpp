@@ -27,10 +27,11 @@ struct Shares {
   Shares(const Problem& problem, const Parameters& v)
       : x{problem, Side::x},
         y{problem, Side::y},
+        planar{problem.layout() == Layout::nchw},
         patch_x{v.at("loop_x")},
         patch_y{v.at("loop_y")},
         lanes{std::min(v.at("loop_minor"), most_channel_lanes(problem))},
-        load{problem.layout() == Layout::nhwc ? 1 : vector_length(problem.input, 3, v.at("loop_minor"))},
+        load{planar ? vector_length(problem.input, 3, v.at("loop_minor")) : 1},
         lanes_x{value_or_one(v, "lanes_x")},
         block{v.at("block_x"), value_or_one(v, "block_y")},
         size{size_of(problem.dtype())},
@@ -47,7 +48,7 @@ struct Shares {
   // As much of the span as registers allow, both for its weights and for one row of it.
   [[nodiscard]] int chunk(std::int64_t span) const {
     const int most = std::min(64 / (patch_x * sum_words), 48 / words_per_load() * load);
-    const std::int64_t wanted = lanes_x > 1 ? load : batch_length(span, most);
+    const std::int64_t wanted = lanes_x > 1 && planar ? load : batch_length(ceil_div(span, lanes_x), most);
     int length = load;
     for (const int candidate : kChunkLengths) {
       if (candidate % load == 0 && candidate <= most && length < wanted) length = candidate;
@@ -61,6 +62,7 @@ struct Shares {
   }
 
   AxisRule x, y;
+  bool planar;
   int patch_x, patch_y, lanes, load, lanes_x;
   Dim3 block;
   int size, sum_words;
@@ -69,6 +71,7 @@ struct Shares {
 
 // What both families ask of a patch.
 void restrict_patch(Space& space, const Problem& problem) {
+  space.axis("eager_loads", {0, 1}, 1);
   space.require("the patch fits in registers", [=](const Parameters& v) {
     return Shares{problem, v}.sums() <= 64;
   });
@@ -87,14 +90,21 @@ void restrict_patch(Space& space, const Problem& problem) {
 
 Space patch_space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = problem.layout() == Layout::nchw;
+  const AxisRule x{problem, Side::x};
   const bool grows = problem.output.elements() >= problem.input.elements();
   // A small problem needs all the threads that it can get.
   const bool small = problem.output.elements() < std::int64_t{16384} * device.processors;
-  const int across = std::max(vector_length(problem.output, 3, 4), 1);
+  const bool short_bands = window(problem) <= 16;
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, planar ? (grows ? across : 1) : small ? 1 : 2);
-  space.axis("loop_y", {1, 2, 4, 8}, planar && grows && !small ? 8 : planar || !small ? 4 : 2);
-  space.axis("loop_minor", {1, 2, 4, 8}, planar ? 1 : std::min(most_channel_lanes(problem), 4));
+  if (planar) {
+    space.axis("loop_x", {1, 2, 4, 8}, grows ? vector_length(problem.output, 3, 4) : 2);
+    space.axis("loop_y", {1, 2, 4, 8}, small || (short_bands && !grows) ? 2 : 4);
+    space.axis("loop_minor", {1, 2, 4, 8}, x.step >= 2 ? 4 : 1);
+  } else {
+    space.axis("loop_x", {1, 2, 4, 8}, short_bands && !grows ? 1 : 2);
+    space.axis("loop_y", {1, 2, 4, 8}, small ? (window(problem) <= 8 ? 1 : 2) : short_bands ? 2 : 4);
+    space.axis("loop_minor", {1, 2, 4, 8}, most_channel_lanes(problem));
+  }
   space.axis("block_x", {64, 128, 256}, 128);
   restrict_patch(space, problem);
   space.prefer([=](const Parameters& v) {
@@ -116,7 +126,7 @@ Space long_space(const Problem& problem, const DeviceInfo& /*device*/) {
   space.axis("loop_minor", {1, 2, 4, 8}, planar ? 4 : std::min(most_channel_lanes(problem), 4));
   space.axis("block_x", {32, 128}, down < 4 ? 128 : 32);
   space.axis("block_y", {1, 2, 4, 8, 16}, down < 4 ? 1 : down < 16 ? 4 : 8);
-  space.axis("lanes_x", {1, 8, 32, 128}, !planar || across < 16 ? 1 : across < 64 ? 8 : 32);
+  space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, !planar || across < 16 ? 1 : across < 64 ? 8 : 32);
   space.require("a block has at most 512 threads, and whole patches", [](const Parameters& v) {
     return v.at("block_x") * v.at("block_y") <= 512 && v.at("lanes_x") <= v.at("block_x");
   });
@@ -127,20 +137,21 @@ Space long_space(const Problem& problem, const DeviceInfo& /*device*/) {
   space.prefer([=](const Parameters& v) {
     const Shares s{problem, v};
     const std::int64_t loads_across = s.x.reach(s.patch_x) / s.load;
-    const bool good_lanes =
-        planar ? s.lanes_x <= loads_across && s.lanes_x * 8 > std::min<std::int64_t>(loads_across, 256)
-               : s.lanes_x == 1;
+    const bool good_lanes = planar ? s.lanes_x <= loads_across &&
+                                         s.lanes_x * 8 > std::min<std::int64_t>(loads_across, 256) &&
+                                         s.lanes_x >= 8
+                                   : s.lanes_x == 1 || (s.lanes_x <= 4 && loads_across >= 6 * s.lanes_x);
     const bool good_block = s.block.x == (s.block.y == 1 || s.lanes_x > 32 ? 128 : 32);
     const bool good_patch = s.patch_x <= 2 * s.patch_y && s.patch_y <= 2 * s.patch_x;
     return s.shared() && good_lanes && good_block && good_patch && s.block.y <= s.y.reach(s.patch_y) &&
-           s.threads() <= 600'000 && window(problem) >= (planar ? kLongWindow : 16);
+           s.threads() <= 300'000 && window(problem) >= (planar ? 2 * kLongWindow : 16);
   });
   return space;
 }
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Shares s{problem, v};
-  const bool planar = problem.layout() == Layout::nchw;
+  const bool planar = s.planar;
   const BandBuilder x{s.x, s.patch_x, s.load};
   const BandBuilder y{s.y, s.patch_y};
   const int chunk = s.chunk(x.span());
@@ -169,7 +180,8 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                     {"kOneChunk", params.x.span == chunk && s.lanes_x == 1},
                     {"kRows", rows},
                     {"kDenseX", problem.input.strides[3] == 1 && params.x.span <= params.x.inputs},
-                    {"kShared", s.shared()}}};
+                    {"kShared", s.shared()},
+                    {"kEagerLoads", v.at("eager_loads")}}};
   recipe.launches = {{.call = GpuCall{kernel, {s.blocks()}, s.block, s.shared_bytes()},
                       .parameters = bytes_of(params),
                       .weights = Operand::constants}};

@@ -101,7 +101,7 @@ FT_INLINE void combine(const ResizeGatherParams& p, int lane, const Patch& sums,
   }
 }
 
-FT_KERNEL(ResizeGatherParams, kShared ? 512 : 256) {
+FT_KERNEL(ResizeGatherParams, kShared ? 512 : 256, kEagerLoads) {
   int local = thread_index();
   const int lane = kShared ? p.lanes_x.peel(local) : 0;
   const Index patch = static_cast<Index>(block_index()) * p.block_patches + local;

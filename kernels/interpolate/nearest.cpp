@@ -34,7 +34,8 @@ PatchGrid grid_of(const Problem& problem, const Parameters& v) {
 Space gpu_space(const Problem& problem, const DeviceInfo& /*device*/) {
   Space space;
   space.axis("loop_x", {1, 2, 4, 8}, 8);
-  space.axis("loop_y", {1, 2, 4, 8, 16}, 4);
+  space.axis("loop_y", {1, 2, 4, 8, 16},
+             problem.output.vector_bytes(3) < 16 && problem.layout() == Layout::nchw ? 4 : 2);
   space.axis("loop_minor", {1, 2, 4, 8}, 8);
   space.axis("block_x", {64, 128, 256}, 256);
   space.require("the blocks can be counted in 31 bits",

@@ -22,12 +22,18 @@ FT_KERNEL(ScatterParams, 1024) {
     const auto column =
         static_cast<int>((tile % p.tiles_x * p.loop_x + k) * block_threads() + thread_index());
     if (row >= p.input.sizes[2] || column >= p.input.sizes[3]) return;
-    const T* pixel = static_cast<const T*>(source) + p.input.offset<i64>(0, 0, row, column);
+    i64 image = first_plane / p.input.sizes[1];
+    i64 channel = first_plane % p.input.sizes[1];
     for (i64 plane = first_plane; plane < end_plane; ++plane) {
-      Stored* sums = static_cast<Stored*>(target) + p.sums.plane_offset(plane);
-      p.scatter(
-          weights, row, column, widen(pixel[p.input.plane_offset(plane)]),
-          [&](i64 offset, Accumulator<T> share) { add_atomically(sums + offset, narrow<Stored>(share)); });
+      Stored* sums = static_cast<Stored*>(target) + p.sums.offset<i64>(image, channel, 0, 0);
+      const T value = static_cast<const T*>(source)[p.input.offset<i64>(image, channel, row, column)];
+      p.scatter(weights, row, column, widen(value), [&](i64 offset, Accumulator<T> share) {
+        add_atomically(sums + offset, narrow<Stored>(share));
+      });
+      if (++channel == p.input.sizes[1]) {
+        channel = 0;
+        ++image;
+      }
     }
   }
 }

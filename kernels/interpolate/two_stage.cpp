@@ -68,11 +68,12 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
   const bool long_bands = down >= 48;
   Space space;
-  space.axis("tile_w", {128, 256, 512, 1024, 2048}, long_bands ? 256 : 1024);
+  space.axis("tile_w", {128, 256, 512, 1024, 2048}, long_bands ? 256 : 512);
   space.axis("tile_h", {2, 4, 8, 16}, 4);
-  space.axis("loop_x", {1, 2, 4}, 1);
-  space.axis("loop_y", {1, 2, 4, 8}, 4);
+  space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step <= 5 ? 2 : 1);
+  space.axis("loop_y", {1, 2, 4, 8}, long_bands ? 4 : 2);
   space.axis("block_y", {1, 2, 4, 8}, long_bands ? 4 : 1);
+  space.axis("eager_loads", {0, 1}, 1);
 
   space.require("the sums fit in registers", [=](const Parameters& v) {
     const Tiling t{problem, v};
@@ -133,18 +134,22 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                                     .lanes = Divisor::of(lanes),
                                     .splits = t.splits,
                                     .pitch = static_cast<int>(t.pitch(columns))};
-  const GpuCall call{.kernel = {.name = "resize_gather_two_stage",
-                                .file = "kernels/interpolate/two_stage.cuh",
-                                .constants = {{"kType", static_cast<int>(problem.dtype())},
-                                              {"kPatchX", t.patch_x},
-                                              {"kPatchY", t.patch_y},
-                                              {"kLoad", t.load},
-                                              {"kStore", vector_length(problem.output, 3, t.patch_x)},
-                                              {"kRows", rows},
-                                              {"kSharedAcross", lanes > 1}}},
-                     .grid = {t.blocks(), t.views.batches},
-                     .block = {round_up(batch_length(t.items(columns), kMaxThreads), 32)},
-                     .shared_bytes = t.shared_bytes(columns)};
+  const GpuCall call{
+      .kernel = {.name = "resize_gather_two_stage",
+                 .file = "kernels/interpolate/two_stage.cuh",
+                 .constants = {{"kType", static_cast<int>(problem.dtype())},
+                               {"kPatchX", t.patch_x},
+                               {"kPatchY", t.patch_y},
+                               {"kLoad", t.load},
+                               {"kStore", vector_length(problem.output, 3, t.patch_x)},
+                               {"kRows", rows},
+                               {"kTaps", batch_length(ceil_div(x.span(), lanes),
+                                                      std::min(192 / (t.patch_x * t.sum_size), 20))},
+                               {"kEagerLoads", v.at("eager_loads")},
+                               {"kSharedAcross", lanes > 1}}},
+      .grid = {t.blocks(), t.views.batches},
+      .block = {round_up(batch_length(t.items(columns), kMaxThreads), 32)},
+      .shared_bytes = t.shared_bytes(columns)};
   recipe.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::constants}};
   return recipe;
 }
@@ -156,6 +161,11 @@ Family resize_gather_two_stage() {
           .sources = {"kernels/interpolate/two_stage.cpp", "kernels/interpolate/two_stage.cuh"},
           .serves = is_weighted_resize,
           .refusal = refusal,
+          // Over short bands, a patch reads little twice and needs no barrier.
+          .suits =
+              [](const Problem& problem) {
+                return AxisRule{problem, Side::y}.reach(1) > 4;
+              },
           .space = space,
           .lower = lower};
 }

@@ -1,8 +1,9 @@
 // A resize that shrinks planar rows: down the columns first, then across.
 //
 // The first stage reads the large tensor once, kLoad columns to a thread and kRows rows in flight, and
-// leaves strips of kPatchY rows in shared memory. The second reads only those, kPatchX outputs to a thread.
-// Long bands are shared out in both, and the parts are added in a fixed order.
+// leaves strips of kPatchY rows in shared memory. The second reads only those, kPatchX outputs to a thread,
+// with the weights of kTaps columns in flight. Long bands are shared out in both, and the parts are added in
+// a fixed order.
 
 #include "kernels/common/gpu.cuh"
 #include "kernels/interpolate/two_stage_params.cuh"
@@ -49,21 +50,30 @@ FT_INLINE void resize_down(const ResizeTwoStageParams& p, const T* columns, cons
 // `column` is where the group's band starts in the strip.
 FT_INLINE void resize_across(const ResizeTwoStageParams& p, const Sum* strip, int column, const Sum* table,
                              int lane, Sum (&sums)[kPatchY][kPatchX]) {
-  FT_UNROLL_BY_4
-  for (int k = lane; k < p.x.span; k += kSharedAcross ? p.lanes.value : 1) {
-    Sum across[kPatchX];
-    load_run<kPatchX>(table + k * p.x.tap_stride, across);
-    Sum values[kPatchY];
+  const int lanes = kSharedAcross ? p.lanes.value : 1;
+  FT_NO_UNROLL
+  for (int first = lane; first < p.x.span; first += lanes * kTaps) {
+    Sum across[kTaps][kPatchX] = {};
     FT_UNROLL
-    for (int part = 0; part < kParts; ++part)
-      load_run<kCell>(strip + place(part, column + k, p.pitch), values + part * kCell);
+    for (int t = 0; t < kTaps; ++t) {
+      if (first + t * lanes < p.x.span)
+        load_run<kPatchX>(table + (first + t * lanes) * p.x.tap_stride, across[t]);
+    }
     FT_UNROLL
-    for (int i = 0; i < kPatchY * kPatchX; ++i)
-      sums[i / kPatchX][i % kPatchX] += across[i % kPatchX] * values[i / kPatchX];
+    for (int t = 0; t < kTaps; ++t) {
+      const int at = column + lesser(first + t * lanes, p.x.span - 1);
+      Sum values[kPatchY];
+      FT_UNROLL
+      for (int part = 0; part < kParts; ++part)
+        load_run<kCell>(strip + place(part, at, p.pitch), values + part * kCell);
+      FT_UNROLL
+      for (int i = 0; i < kPatchY * kPatchX; ++i)
+        sums[i / kPatchX][i % kPatchX] += across[t][i % kPatchX] * values[i / kPatchX];
+    }
   }
 }
 
-FT_KERNEL(ResizeTwoStageParams, 512) {
+FT_KERNEL(ResizeTwoStageParams, 512, kEagerLoads) {
   int tile = block_index();
   const int first_group = p.tiles_x.peel(tile) * p.groups_x.value;
   const int first_strip = tile * p.strips.value;
@@ -97,6 +107,7 @@ FT_KERNEL(ResizeTwoStageParams, 512) {
   if (p.splits > 1) {
     for (int i = thread_index() * kCell; i < tile_size; i += block_threads() * kCell) {
       Sum total[kCell] = {};
+      FT_NO_UNROLL
       for (int split = 0; split < p.splits; ++split) {
         const Pack<Sum, kCell> part = load_pack<kCell>(shared + split * tile_size + i);
         FT_UNROLL

@@ -25,12 +25,21 @@ std::optional<std::string> refusal(const Problem& problem) {
   return patch_refusal(problem, 24, 81);
 }
 
+// With a long filter, or 16-bit rows that are not aligned, staging saves more than it costs.
+bool suits(const Problem& problem) {
+  const auto& op = problem.as<Upfirdn2d>();
+  const bool aligned = std::min(problem.input.vector_bytes(3), problem.output.vector_bytes(3)) >= 8;
+  return std::max(op.x.taps, op.y.taps) <= 6 && (aligned || size_of(problem.dtype()) > 2);
+}
+
 Space space(const Problem& problem, const DeviceInfo& /*device*/) {
   const auto& op = problem.as<Upfirdn2d>();
   const int size = size_of(problem.dtype());
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, 16 / size / (op.x.down > op.x.up ? 2 : 1)));
-  space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, 4));
+  const bool aligned = problem.input.vector_bytes(3) == 16 && problem.output.vector_bytes(3) == 16;
+  const int across = std::min(16 / size / (op.x.down > op.x.up ? 2 : 1), aligned ? 8 : 2);
+  space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, across));
+  space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, aligned ? 4 : 8));
   space.axis("block_x", {64, 128, 256}, 128);
 
   space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
@@ -80,6 +89,7 @@ Family upfirdn2d_direct() {
           .sources = {"kernels/upfirdn2d/direct.cpp", "kernels/upfirdn2d/direct.cuh"},
           .serves = holds<Upfirdn2d>,
           .refusal = refusal,
+          .suits = suits,
           .space = space,
           .lower = lower};
 }

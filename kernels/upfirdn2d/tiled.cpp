@@ -108,12 +108,20 @@ std::optional<std::string> refusal(const Problem& problem) {
 Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
   const int size = size_of(problem.dtype());
+  // A patch's row is 16 bytes where that is one aligned store, and else 8.
   const bool shrinks = op.x.down > op.x.up;
+  const bool plain = op.x.down == op.x.up && problem.output.vector_bytes(3) == 16;
+  const int loop_x = loop_for(op.x, std::max((plain ? 16 : 8) / size, 1));
+  const int tile_w = shrinks ? 128 : plain ? 256 : 512;
   Space space;
-  space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, shrinks ? 128 : 256);
-  space.axis("tile_h", {8, 16, 32, 64, 128}, 32);
-  space.axis("loop_x", {1, 2, 3, 4, 6, 8}, loop_for(op.x, 16 / size / (shrinks ? 2 : 1)));
-  space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, 8));
+  space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, tile_w);
+  space.axis("tile_h", {8, 16, 32, 64, 128},
+             tile_w == 512 && op.y.up == 1 ? 8
+             : tile_w == 512               ? 16
+             : size == 2                   ? 32
+                                           : 16);
+  space.axis("loop_x", {1, 2, 3, 4, 6, 8}, loop_x);
+  space.axis("loop_y", {1, 2, 4, 8, 16}, 8);
 
   space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
     const Patch patch{problem, v.at("loop_x"), v.at("loop_y")};

@@ -74,15 +74,14 @@ Space space(const Problem& problem, const DeviceInfo& device) {
     return Tiling{problem, v}.blocks() <= kMaxInt;
   });
 
-  // With a short filter that enlarges, a patch's halo is cheap, and one stage wins.
-  space.prefer([=](const Parameters&) { return op.x.taps > 6 * op.x.up; });
   space.prefer([=](const Parameters& v) {
     const Tiling t{problem, v};
+    const int longer = std::max(t.patch.x.step, t.patch.x.outputs);
     const std::int64_t first_stage = t.vectors * t.patches_y;
     return t.shared_bytes() <= 56 << 10 && first_stage * 4 >= 3 * std::int64_t{v.at("block_x")} &&
            first_stage <= 3 * std::int64_t{v.at("block_x")} && t.load == v.at("loop_minor") &&
            t.load * 2 >= vector_length(problem.input, 3, 4) && t.patch.y.outputs >= 8 &&
-           t.patch.x.step >= 4 && t.patch.x.step <= 12 && t.patch.x.step != 6 &&
+           t.patch.y.outputs <= 32 && longer >= 4 && longer <= 12 && longer != 6 &&
            (t.patches_x == t.across || t.patches_x * t.patch.x.step >= 3 * op.x.taps);
   });
   return space;

@@ -31,7 +31,7 @@ void ft_wait_for_copies();
 #define gridDim ft_thread.grid_size
 #define __syncthreads ft_barrier
 
-#define FT_KERNEL(Parameters, max_threads)                                                         \
+#define FT_KERNEL(Parameters, max_threads, ...)                                                    \
   void kernel(const void*, const void*, void*, Parameters);                                        \
   extern "C" int ft_max_threads() { return max_threads; }                                          \
   extern "C" void ft_entry(const void* source, const void* weights, void* target, const void* p) { \
