@@ -57,6 +57,20 @@ class Upfirdn2d(Struct):
     ]
 
 
+class Interpolate(Struct):
+    name = "interpolate"
+    _fields_ = [
+        ("struct_size", c.c_size_t),
+        ("mode", c.c_int32),
+        ("backward", c.c_int32),
+        ("align_corners", c.c_int32),
+        ("antialias", c.c_int32),
+        ("size", c.c_int64 * 2),
+        ("scale_factor", c.c_double * 2),
+        ("input_size", c.c_int64 * 2),
+    ]
+
+
 class RunArguments(Struct):
     _fields_ = [("struct_size", c.c_size_t)] + [
         (name, c.c_void_p) for name in ("input", "filter", "output", "workspace", "stream")
@@ -80,7 +94,9 @@ def check(status):
 
 def describe(tensor):
     alignment = min(16, tensor.data_ptr() & -tensor.data_ptr()) or 16
-    return Tensor(dtype=DTYPES[tensor.dtype], alignment=alignment, sizes=tuple(tensor.shape), strides=tensor.stride())
+    return Tensor(
+        dtype=DTYPES[tensor.dtype], alignment=alignment, sizes=tuple(tensor.shape), strides=tensor.stride()
+    )
 
 
 class Selector:
@@ -91,15 +107,24 @@ class Selector:
     def __del__(self):
         lib.firtune_selector_destroy(self.handle)
 
-    def __call__(self, op, x, taps=None):
-        """Plans, runs on the current stream, and drops the plan."""
-        source, target = describe(x), Tensor()
+    def _plan(self, op, x):
+        source, target, plan = describe(x), Tensor(), c.c_void_p()
         check(getattr(lib, f"firtune_{op.name}_output")(c.byref(op), c.byref(source), c.byref(target)))
-        y = torch.empty_strided(tuple(target.sizes), tuple(target.strides), dtype=x.dtype, device=x.device)
-        plan, info = c.c_void_p(), PlanInfo()
         device = x.device.index if x.is_cuda else CPU
         make_plan = getattr(lib, f"firtune_plan_{op.name}")
-        check(make_plan(self.handle, c.byref(op), c.byref(source), c.byref(target), device, None, c.byref(plan)))
+        check(
+            make_plan(self.handle, c.byref(op), c.byref(source), c.byref(target), device, None, c.byref(plan))
+        )
+        return plan, target
+
+    def plan_only(self, op, x):
+        lib.firtune_plan_release(self._plan(op, x)[0])
+
+    def __call__(self, op, x, taps=None):
+        """Plans, runs on the current stream, and drops the plan."""
+        plan, target = self._plan(op, x)
+        y = torch.empty_strided(tuple(target.sizes), tuple(target.strides), dtype=x.dtype, device=x.device)
+        info = PlanInfo()
         check(lib.firtune_plan_describe(plan, c.byref(info)))
         workspace = torch.empty(info.workspace_bytes, dtype=torch.uint8, device=x.device)
         arguments = RunArguments(

@@ -26,7 +26,9 @@ def composite(op, x, taps):
     spread = x.new_zeros(n * channels, 1, h * op.up[1], w * op.up[0], dtype=torch.float64)
     spread[..., :: op.up[1], :: op.up[0]] = x.reshape(-1, 1, h, w)
     square = (taps.outer(taps) if taps.ndim == 1 else taps).double()
-    y = F.conv2d(F.pad(spread, list(op.padding)), square.flip(0, 1)[None, None], stride=(op.down[1], op.down[0]))
+    y = F.conv2d(
+        F.pad(spread, list(op.padding)), square.flip(0, 1)[None, None], stride=(op.down[1], op.down[0])
+    )
     return op.gain * y.reshape(n, channels, *y.shape[2:])
 
 

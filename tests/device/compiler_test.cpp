@@ -1,0 +1,141 @@
+// NVRTC needs no GPU, so these run everywhere.
+
+#include "device/cuda/compiler.hpp"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "core/files.hpp"
+#include "tests/support/families.hpp"
+#include "tests/support/system.hpp"
+#include "tests/support/values.hpp"
+
+namespace ft {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+DeviceOptions options_with(const fs::path& cache) {
+  return {.sources = test_catalog().sources(), .cache_dir = cache, .nvrtc = environment("FIRTUNE_NVRTC")};
+}
+
+const GpuKernel kSmallKernel{"firtune_copy", "tuner/measure/copy_kernel.cuh", {{"kPerThread", 1}}};
+
+std::vector<fs::path> files_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::recursive_directory_iterator{folder}) {
+    if (entry.is_regular_file()) files.push_back(entry);
+  }
+  return files;
+}
+
+class EveryArchitecture : public testing::TestWithParam<int> {};
+
+// One kernel of each family in bfloat16, whose code differs most between architectures, and in one other
+// type.
+TEST_P(EveryArchitecture, CompilesASampleOfEveryFamily) {
+  Compiler compiler{options_with({}), GetParam(), 13};
+  const DeviceInfo device{{DeviceKind::cuda, "any", "sm", "nvrtc"}, 80, 64 << 10};
+  const DType other = std::array{DType::float16, DType::float32, DType::float64}[GetParam() % 11 % 3];
+  std::set<std::pair<const Family*, DType>> done;
+  std::set<const Family*> missing;
+  for (const Problem& sample : sample_problems(0)) {
+    for (const DType dtype : {DType::bfloat16, other}) {
+      const Problem problem = Problem::dense(sample.op, dtype, sample.shape(), sample.layout());
+      for (const Family* family : test_catalog().families(problem, DeviceKind::cuda)) missing.insert(family);
+      for (const Config& config : family_defaults(problem, device, false)) {
+        if (!done.emplace(test_catalog().find(config.family, problem, DeviceKind::cuda), dtype).second)
+          continue;
+        for (const Launch& launch : test_catalog().lower(config, problem, device).launches) {
+          const GpuKernel& kernel = std::get<GpuCall>(launch.call).kernel;
+          EXPECT_THAT(compiler.code(kernel), HasSubstr(kernel.name));
+        }
+      }
+    }
+  }
+  for (const auto& compiled : done) missing.erase(compiled.first);
+  EXPECT_THAT(missing, testing::IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(Nvrtc, EveryArchitecture, testing::Values(75, 80, 86, 89, 90, 100, 120),
+                         testing::PrintToStringParamName());
+
+TEST(Compiler, ACardNewerThanTheCompilerGetsPtx) {
+  Compiler compiler{options_with({}), 990, 13};
+  EXPECT_THAT(compiler.nvrtc().target(), StartsWith("compute_"));
+  EXPECT_THAT(compiler.code(kSmallKernel), HasSubstr(".entry firtune_copy"));
+}
+
+TEST(Compiler, NamesEachNvrtcThatDoesNotServe) {
+  EXPECT_THAT([] { Nvrtc("/nowhere/libnvrtc.so", 90, 13); },
+              testing::ThrowsMessage<NoDevice>(HasSubstr("/nowhere/libnvrtc.so")));
+  EXPECT_THAT([] { Nvrtc("", 90, 11); }, testing::ThrowsMessage<NoDevice>(HasSubstr("a CUDA 11 driver")));
+}
+
+TEST(Compiler, AFailureCarriesTheLog) {
+  Compiler compiler{options_with({}), 90, 13};
+  EXPECT_THAT(
+      [&] {
+        compiler.code({"broken", kSmallKernel.file, {}});
+      },
+      testing::ThrowsMessage<DeviceError>(HasSubstr("kPerThread")));
+}
+
+TEST(CompileCache, HasAnEntryPerSourceAndArchitecture) {
+  const ScratchDir cache;
+  const std::string code = Compiler{options_with(cache.path()), 90, 13}.code(kSmallKernel);
+  const fs::path entry = files_under(cache.path()).at(0);
+  const fs::file_time_type long_ago = fs::last_write_time(entry) - std::chrono::hours{1};
+  fs::last_write_time(entry, long_ago);
+  EXPECT_EQ(Compiler(options_with(cache.path()), 90, 13).code(kSmallKernel), code);
+  EXPECT_EQ(fs::last_write_time(entry), long_ago);
+
+  Compiler{options_with(cache.path()), 80, 13}.code(kSmallKernel);
+  DeviceOptions edited = options_with(cache.path());
+  const std::string header =
+      edited.sources.closure({"kernels/common/pack.cuh"}).at("kernels/common/pack.cuh") + "\n";
+  edited.sources.add(std::array{EmbeddedFile{"kernels/common/pack.cuh", header}});
+  Compiler{edited, 90, 13}.code(kSmallKernel);
+  EXPECT_EQ(files_under(cache.path()).size(), 3U);
+}
+
+TEST(CompileCache, RebuildsADamagedEntry) {
+  const ScratchDir cache;
+  Compiler compiler{options_with(cache.path()), 90, 13};
+  const std::string code = compiler.code(kSmallKernel);
+  const fs::path entry = files_under(cache.path()).at(0);
+  const std::string whole = read_file(entry);
+  for (const std::string& damaged :
+       {std::string{}, whole.substr(0, 9), whole.substr(0, whole.size() / 2), "x" + whole.substr(1)}) {
+    write_file_atomically(entry, damaged, Durability::cache);
+    EXPECT_TRUE(compiler.code(kSmallKernel) == code);
+    EXPECT_TRUE(read_file(entry) == whole);
+  }
+}
+
+TEST(CompileCache, OneThatCannotBeWrittenWarnsOnce) {
+  const ScratchDir scratch;
+  DeviceOptions options = options_with(scratch.write("a-file", ""));
+  std::vector<std::string> warnings;
+  options.warn = [&](const std::string& message) { warnings.push_back(message); };
+  Compiler compiler{options, 90, 13};
+  EXPECT_EQ(compiler.code(kSmallKernel), compiler.code(kSmallKernel));
+  EXPECT_THAT(warnings, testing::ElementsAre(HasSubstr("FIRTUNE_CACHE")));
+}
+
+TEST(Compiler, DumpsSourceHeadersAndCode) {
+  const ScratchDir dump;
+  DeviceOptions options = options_with({});
+  options.dump_dir = dump.path();
+  Compiler compiler{options, 90, 13};
+  compiler.dump(kSmallKernel, compiler.code(kSmallKernel));
+  std::set<std::string> extensions;
+  for (const fs::path& file : files_under(dump.path())) extensions.insert(file.extension());
+  EXPECT_EQ(extensions, (std::set<std::string>{".cu", ".cubin", ".cuh"}));
+}
+
+}  // namespace
+}  // namespace ft
