@@ -63,7 +63,7 @@ add_executable(firtune cli/main.cpp)
 target_link_libraries(firtune PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS kernels/cpu_*.cpp reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
-     selector/api/*.cpp selector/plan_cache.cpp formats/json.cpp formats/journal.cpp)
+     selector/api/*.cpp selector/plan_cache.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # libfirtune: the only library that is public. It exports firtune_* and nothing else.

@@ -86,8 +86,8 @@ class Session {
     return rows;
   }
 
-  // A small kernel's time depends by several percent on where its memory lies. So all is allocated in a
-  // fixed order, and the buffers before anything that a table or a kernel's size could shift.
+  // In a fixed order, and the buffers before anything whose size a table could change, so that two processes
+  // lay out their memory as alike as they can.
   void prepare(std::deque<Subject>& group) {
     compile(group);
     for (Subject& subject : group) subject.allocate();

@@ -17,8 +17,8 @@
 namespace ft {
 namespace {
 
-constexpr double kAlpha = 0.05;  // for all of the gated rows together
-constexpr double kDriftDeviations = 3;
+constexpr double kAlpha = 0.05;         // for all of the gated rows together
+constexpr double kDriftDeviations = 4;  // 3 is too few for dozens of rows and a deviation that is estimated
 constexpr double kDeviationPerMad = 1.4826;
 
 std::vector<double> log_repetitions(const Pooled& pooled) {
@@ -85,7 +85,9 @@ class Judge {
   }
 
   void weigh(const Pooled& before, const Pooled& after, Judgement& result) const {
-    Shift shift = shift_between(log_repetitions(before), log_repetitions(after), alpha_);
+    const std::vector<double> old_times = log_repetitions(before);
+    const std::vector<double> new_times = log_repetitions(after);
+    Shift shift = shift_between(old_times, new_times, alpha_);
     const Shift runs = shift_between(log_run_medians(before), log_run_medians(after), kAlpha);
     widen(shift, runs.low, runs.high);
     widen(shift, shift.estimate - drift_, shift.estimate + drift_);
@@ -102,6 +104,13 @@ class Judge {
     result.verdict = verdict_of(shift);
     if (result.verdict == Verdict::inconclusive)
       notes.emplace_back(shift.enough ? "too much noise" : "too few repetitions");
+    // A disturbance only adds time, and spares some repetitions. A slower kernel spares none.
+    const double best = *std::min_element(new_times.begin(), new_times.end()) -
+                        *std::min_element(old_times.begin(), old_times.end());
+    if (result.verdict == Verdict::slower && best - machine < above_ / 2) {
+      result.verdict = Verdict::inconclusive;
+      notes.emplace_back("its best repetition kept pace");
+    }
     if (result.verdict == Verdict::same && fell_behind) result.verdict = Verdict::inconclusive;
     if (std::abs(floor) > above_ / 2) notes.push_back("the floor moved " + change_text(floor));
     if (before.label != after.label) notes.push_back(fmt::format("was {}, is {}", before.label, after.label));

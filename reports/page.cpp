@@ -129,7 +129,7 @@ std::string device_section(const Evidence& evidence, const std::string& device) 
   }
   return html + "<div class=\"tiles\">\n" +
          mean_tile(standings, &Standing::gain_over_stock, "the speed of stock") +
-         mean_tile(standings, &Standing::floor_multiple, "the time of a plain copy, the floor") +
+         mean_tile(standings, &Standing::floor_multiple, "the time of the copy floor") +
          mean_tile(standings, &Standing::gain_over_default, "the speed of the default") +
          regressions_tile(latest) + "</div>\n" + findings(standings, latest) + table(standings, latest) +
          "</section>\n";

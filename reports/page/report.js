@@ -60,7 +60,8 @@ function trendFigure(points, [workload, ...values]) {
   const last = known[known.length - 1].time;
   const y = logScale([first / 1.1, first * 1.1, ...known.map(({ time }) => time)], 76, 4);
   const x = (index) => 8 + (index / (points.length - 1)) * 234;
-  const change = `${last >= first ? "+" : ""}${(100 * (last / first - 1)).toFixed(1)}%`;
+  const percent = Math.round(1000 * (last / first - 1)) / 10;
+  const change = `${percent >= 0 ? "+" : ""}${percent.toFixed(1)}%`;
   const dot = ({ time, index }) =>
     svg("circle", { class: "bar", cx: x(index), cy: y(time), r: 3.5 },
       svg("title", {}, `${short(time)} µs: ${points[index].filter(Boolean).join(", ")}`));

@@ -69,6 +69,13 @@ TEST(Gate, RunsThatDisagreeAmongThemselvesConvictNobody) {
             Verdict::inconclusive);
 }
 
+TEST(Gate, BurstsThatSpareAFewRepetitionsAreNoRegression) {
+  MadeResults changed{2};
+  std::vector<double>& times = changed.row("w0").times_us;
+  for (std::size_t i = 2; i < times.size(); ++i) times[i] *= 2;
+  EXPECT_EQ(headline(against_base(changed)), "Passed: 1 inconclusive, 24 same.");
+}
+
 TEST(Gate, MoreBenchmarksNeedMoreRepetitions) {
   const auto judge = [](int workloads) {
     return compare({MadeResults{1, workloads, 5}.get()}, {MadeResults{2, workloads, 5}.scale("w0", 2).get()},
