@@ -91,7 +91,7 @@ class Trial:
     def slowed_time(self, files: list[Path]) -> float:
         rows = (row for file in files for row in json.loads(file.read_text())["benchmarks"])
         return statistics.median(
-            row["real_time"]
+            float(row["real_time"])
             for row in rows
             if row["name"].startswith(f"{self.options.slowed}/selected/") and row["run_type"] == "iteration"
         )
