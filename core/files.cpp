@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,6 +76,23 @@ void write_file_atomically(const fs::path& path, std::string_view bytes, Durabil
     throw error.in_file(path.string());
   }
 }
+
+UpdateLock::UpdateLock(const fs::path& path) : name_{fs::weakly_canonical(path).string() + ".lock"} {
+  for (;;) {
+    const int descriptor = file_.emplace(name_, O_RDWR | O_CREAT).descriptor();
+    if (::flock(descriptor, LOCK_EX) != 0) {
+      if (errno == EINTR) continue;
+      return;  // a file system without locks leaves a single writer unharmed
+    }
+    // The holder before us removes the name, and a third process may have made it anew.
+    struct stat held {};
+    struct stat named {};
+    if (::fstat(descriptor, &held) == 0 && ::stat(name_.c_str(), &named) == 0 && held.st_ino == named.st_ino)
+      return;
+  }
+}
+
+UpdateLock::~UpdateLock() { ::unlink(name_.c_str()); }
 
 void check_writable(const fs::path& path, const std::string& field) {
   const auto refuse = [&](std::string expected, std::string remedy) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -39,6 +40,18 @@ class File {
   std::filesystem::path path_;
   bool writing_;
   int descriptor_;
+};
+
+// Held while a file is read, changed and replaced, so that no other process does the same meanwhile. It is
+// a lock on PATH.lock, and ends with the process at the latest.
+class UpdateLock {
+ public:
+  explicit UpdateLock(const std::filesystem::path& path);
+  ~UpdateLock();
+
+ private:
+  std::filesystem::path name_;
+  std::optional<File> file_;
 };
 
 }  // namespace ft

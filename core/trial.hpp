@@ -27,6 +27,8 @@ struct Trial {
   Stage stage = Stage::sweep;
   // A candidate that looks slower than this is a clear loser, and gets a rough time only.
   double cutoff_us = std::numeric_limits<double>::infinity();
+  // Names one round of one field of finalists. Times compare only within it, so only there are they reused.
+  std::string heat;
 };
 
 enum class Status {
@@ -40,11 +42,13 @@ enum class Status {
   unstable,    // gave other bits the second time
   failed,      // did not compile, load or run
   no_memory,   // needed more than was free
+  crashed,     // took its process, or the device, down
+  hung,        // gave no answer in time
 };
 
-inline constexpr std::array<std::string_view, 10> kStatusNames{
-    "ok",       "inexact",   "wrong",    "unwritten", "not_finite",
-    "bad_read", "bad_write", "unstable", "failed",    "no_memory"};
+inline constexpr std::array<std::string_view, 12> kStatusNames{
+    "ok",        "inexact",  "wrong",  "unwritten", "not_finite", "bad_read",
+    "bad_write", "unstable", "failed", "no_memory", "crashed",    "hung"};
 
 constexpr std::string_view name_of(Stage stage) { return kStageNames[static_cast<int>(stage)]; }
 constexpr std::string_view name_of(Status status) { return kStatusNames[static_cast<int>(status)]; }

@@ -6,7 +6,6 @@
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
-#include <cmath>
 #include <fstream>
 
 #include "formats/records.hpp"
@@ -15,47 +14,22 @@ namespace ft {
 namespace {
 
 OrderedJson to_json(const JournalRecord& record) {
-  const Outcome& outcome = record.outcome;
-  OrderedJson line{
-      {"version", kJournalVersion}, {"workload", record.workload}, {"stage", name_of(record.trial.stage)}};
-  if (record.trial.stage != Stage::floor) {
-    write_config(record.trial.config, line);
-    line["fingerprint"] = record.fingerprint;
-  }
-  line["status"] = name_of(outcome.status);
-  if (!outcome.reason.empty()) line["reason"] = outcome.reason;
-  if (outcome.time_us) line["time_us"] = rounded(*outcome.time_us, 6);
-  if (outcome.error && std::isfinite(*outcome.error)) line["error"] = rounded(*outcome.error, 3);
-  line["registers"] = outcome.resources.registers;
-  line["spill_bytes"] = outcome.resources.spill_bytes;
-  line["shared_bytes"] = outcome.resources.shared_bytes;
-  if (outcome.conditions.throttled) line["throttled"] = true;
-  if (outcome.conditions.other_processes > 0) line["other_processes"] = outcome.conditions.other_processes;
+  OrderedJson line{{"version", kJournalVersion}, {"workload", record.workload}};
+  write_trial(record.trial, line);
+  if (record.trial.stage != Stage::floor) line["fingerprint"] = record.fingerprint;
+  write_outcome(record.outcome, line);
   line["problem"] = to_json(record.trial.problem);
   line["device"] = to_json(record.device);
   return line;
 }
 
 JournalRecord read_record(const Fields& fields) {
-  static const std::vector<std::string> stages{kStageNames.begin(), kStageNames.end()};
-  static const std::vector<std::string> statuses{kStatusNames.begin(), kStatusNames.end()};
-  const auto count = [&](const char* key) { return static_cast<int>(fields.integer(key, 0)); };
-
   fields.check_version(kJournalVersion);
-  JournalRecord record{.workload = fields.text("workload")};
+  JournalRecord record{
+      .workload = fields.text("workload"), .trial = read_trial(fields), .outcome = read_outcome(fields)};
   fields.object("device", [&](const Fields& device) { record.device = read_identity(device); });
   fields.object("problem", [&](const Fields& problem) { record.trial.problem = read_problem(problem); });
-  record.trial.stage = static_cast<Stage>(fields.choice("stage", stages));
-  if (record.trial.stage != Stage::floor) {
-    record.trial.config = read_config(fields);
-    record.fingerprint = fields.text("fingerprint");
-  }
-  record.outcome = {.status = static_cast<Status>(fields.choice("status", statuses)),
-                    .reason = fields.text("reason", ""),
-                    .time_us = fields.optional_number("time_us"),
-                    .error = fields.optional_number("error"),
-                    .resources = {count("registers"), count("spill_bytes"), count("shared_bytes")},
-                    .conditions = {fields.flag("throttled"), count("other_processes")}};
+  if (record.trial.stage != Stage::floor) record.fingerprint = fields.text("fingerprint");
   return record;
 }
 
@@ -88,23 +62,17 @@ JournalWriter::JournalWriter(const std::filesystem::path& path) : file_{path, O_
 
 void JournalWriter::append(const JournalRecord& record) const {
   const std::string line = one_line(to_json(record)) + '\n';
-  exclusively([&] {
-    // A torn line from an earlier writer must not swallow this one.
-    const off_t size = ::lseek(file_.descriptor(), 0, SEEK_END);
-    char last = '\n';
-    if (size > 0 && ::pread(file_.descriptor(), &last, 1, size - 1) != 1) file_.fail();
-    file_.write(last == '\n' ? line : '\n' + line);
-  });
-}
-
-void JournalWriter::exclusively(const std::function<void()>& work) const {
   // A file system without locks leaves a single writer unharmed, so a failure here is no error.
   struct Lock {
     int descriptor;
     ~Lock() { ::flock(descriptor, LOCK_UN); }
   } const lock{file_.descriptor()};
   ::flock(lock.descriptor, LOCK_EX);
-  work();
+  // A torn line from an earlier writer must not swallow this one.
+  const off_t size = ::lseek(file_.descriptor(), 0, SEEK_END);
+  char last = '\n';
+  if (size > 0 && ::pread(file_.descriptor(), &last, 1, size - 1) != 1) file_.fail();
+  file_.write(last == '\n' ? line : '\n' + line);
 }
 
 }  // namespace ft

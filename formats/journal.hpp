@@ -34,8 +34,6 @@ class JournalWriter {
   explicit JournalWriter(const std::filesystem::path& path);
 
   void append(const JournalRecord& record) const;
-  // Runs `work` while no other writer of this journal does. The lock ends with the process.
-  void exclusively(const std::function<void()>& work) const;
 
  private:
   File file_;

@@ -22,12 +22,12 @@ std::string shown(const Json& value) {
 // A first pass over the text, for what the parser that builds values lets through.
 class Screen final : public nlohmann::json_sax<Json> {
  public:
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(number_integer_t /*value*/) override { return true; }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-  bool string(string_t& /*value*/) override { return true; }
+  bool null() override { return count(0); }
+  bool boolean(bool /*value*/) override { return count(0); }
+  bool number_integer(number_integer_t /*value*/) override { return count(0); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(0); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(0); }
+  bool string(string_t& /*value*/) override { return count(48); }
   bool binary(binary_t& /*value*/) override { return true; }
   bool start_object(std::size_t /*size*/) override { return enter(); }
   bool start_array(std::size_t /*size*/) override { return enter(); }
@@ -62,8 +62,21 @@ class Screen final : public nlohmann::json_sax<Json> {
     int children = 0;
   };
 
-  bool enter() {
+  // Adds up what the values will take in memory: 64 MiB of "{}," would take 2 GiB.
+  bool count(int own_bytes) {
+    constexpr std::int64_t kMostBytes = 640 << 20;
+    const bool under_key = !levels_.empty() && !levels_.back().keys.empty();
     if (!levels_.empty()) ++levels_.back().children;
+    bytes_ += own_bytes + (under_key ? 96 : 48);
+    if (bytes_ <= kMostBytes) return true;
+    throw InputError{{.field = "the text",
+                      .value = "millions of small values",
+                      .expected = "no more than fit in 640 MiB once read",
+                      .remedy = "Split it into several files."}};
+  }
+
+  bool enter() {
+    count(64);
     levels_.emplace_back();
     if (levels_.size() <= kMaxNesting) return true;
     throw InputError{{.field = "the nesting",
@@ -88,6 +101,7 @@ class Screen final : public nlohmann::json_sax<Json> {
   }
 
   std::vector<Level> levels_;
+  std::int64_t bytes_ = 0;
 };
 
 // Takes 2.0 too, as a program that keeps every number in floating point writes it.
@@ -113,6 +127,13 @@ constexpr const char* kPlainNumber = "Write a plain number, without quotes.";
 }  // namespace
 
 Json parse_json(std::string_view text) {
+  // The parser would take a zero byte for the end, and drop what follows.
+  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    throw InputError{{.field = fmt::format("byte {}", zero + 1),
+                      .value = "zero",
+                      .expected = "JSON text, saved as UTF-8",
+                      .remedy = "If the file is in UTF-16 (\"Unicode\"), save it again as UTF-8."}};
+  }
   Screen screen;
   Json::sax_parse(text, &screen, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
   return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);

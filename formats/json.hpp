@@ -19,7 +19,8 @@ using OrderedJson = nlohmann::ordered_json;  // for writing: keeps the order of 
 
 inline constexpr int kMaxNesting = 32;
 
-// Takes comments and a byte-order mark. Refuses repeated keys and nesting past kMaxNesting.
+// Takes comments and a byte-order mark. Refuses repeated keys, nesting past kMaxNesting, and so many values
+// that they would not fit under a memory cap of 1 GiB.
 Json parse_json(std::string_view text);
 
 // On one line, with a space after each colon and comma.

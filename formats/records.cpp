@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <limits>
 
 #include "core/text.hpp"
@@ -36,6 +37,14 @@ const OperatorFormat& read_operator(const Fields& fields, const std::vector<std:
   const OperatorFormat& format = kOperatorFormats.at(fields.choice("op", names));
   fields.allow_only(allowed_with(format.keys));
   return format;
+}
+
+int read_count(const Fields& fields, const std::string& key, std::optional<std::int64_t> fallback = {}) {
+  const std::int64_t value = fields.integer(key, fallback);
+  if (value < 0 || value > std::numeric_limits<int>::max()) {
+    fields.refuse(key, "an integer from 0 to 2147483647", "Remove this entry, and tune it again.");
+  }
+  return static_cast<int>(value);
 }
 
 void write_operand(const Tensor& tensor, Layout layout, const std::string& prefix, OrderedJson& object) {
@@ -89,13 +98,7 @@ std::string problem_key(const Problem& problem) { return to_json(problem).dump()
 Config read_config(const Fields& fields) {
   Config config{.family = fields.text("family")};
   fields.object("parameters", [&](const Fields& parameters) {
-    for (const std::string& name : parameters.keys()) {
-      const std::int64_t value = parameters.integer(name);
-      if (value < 0 || value > std::numeric_limits<int>::max()) {
-        parameters.refuse(name, "an integer from 0 to 2147483647", "Tune this entry again.");
-      }
-      config.parameters[name] = static_cast<int>(value);
-    }
+    for (const std::string& name : parameters.keys()) config.parameters[name] = read_count(parameters, name);
   });
   return config;
 }
@@ -104,6 +107,42 @@ void write_config(const Config& config, OrderedJson& object) {
   object["family"] = config.family;
   object["parameters"] = OrderedJson::object();
   for (const auto& [name, value] : config.parameters) object["parameters"][name] = value;
+}
+
+Trial read_trial(const Fields& fields) {
+  static const std::vector<std::string> stages{kStageNames.begin(), kStageNames.end()};
+  Trial trial{.stage = static_cast<Stage>(fields.choice("stage", stages)), .heat = fields.text("heat", "")};
+  if (trial.stage != Stage::floor) trial.config = read_config(fields);
+  return trial;
+}
+
+void write_trial(const Trial& trial, OrderedJson& object) {
+  object["stage"] = name_of(trial.stage);
+  if (!trial.heat.empty()) object["heat"] = trial.heat;
+  if (trial.stage != Stage::floor) write_config(trial.config, object);
+}
+
+Outcome read_outcome(const Fields& fields) {
+  static const std::vector<std::string> statuses{kStatusNames.begin(), kStatusNames.end()};
+  const auto count = [&](const char* key) { return read_count(fields, key, 0); };
+  return {.status = static_cast<Status>(fields.choice("status", statuses)),
+          .reason = fields.text("reason", ""),
+          .time_us = fields.optional_number("time_us"),
+          .error = fields.optional_number("error"),
+          .resources = {count("registers"), count("spill_bytes"), count("shared_bytes")},
+          .conditions = {fields.flag("throttled"), count("other_processes")}};
+}
+
+void write_outcome(const Outcome& outcome, OrderedJson& object) {
+  object["status"] = name_of(outcome.status);
+  if (!outcome.reason.empty()) object["reason"] = outcome.reason;
+  if (outcome.time_us) object["time_us"] = rounded(*outcome.time_us, kTimeDigits);
+  if (outcome.error && std::isfinite(*outcome.error)) object["error"] = rounded(*outcome.error, 3);
+  object["registers"] = outcome.resources.registers;
+  object["spill_bytes"] = outcome.resources.spill_bytes;
+  object["shared_bytes"] = outcome.resources.shared_bytes;
+  if (outcome.conditions.throttled) object["throttled"] = true;
+  if (outcome.conditions.other_processes > 0) object["other_processes"] = outcome.conditions.other_processes;
 }
 
 DeviceIdentity read_identity(const Fields& fields) {

@@ -17,7 +17,7 @@ constexpr const char* kFormatName = "firtune-table";
 
 double read_figure(const Fields& fields, const std::string& key) {
   const double value = fields.number(key);
-  if (value < 0) fields.refuse(key, "0 or more", "Tune this entry again.");
+  if (value < 0 || value > 1e15) fields.refuse(key, "0 to 1e15", "Remove this entry, and tune it again.");
   return value;
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "core/text.hpp"
@@ -90,6 +91,24 @@ std::vector<Workload> parse_workloads(std::string_view text, const std::string& 
   return workloads;
 } catch (const InputError& error) {
   throw error.in_file(file);
+}
+
+std::string to_text(const std::vector<Workload>& workloads) {
+  std::vector<std::string> lines;
+  for (const Workload& workload : workloads) {
+    OrderedJson object{{"name", workload.name.empty() ? made_up_name(workload.problem) : workload.name},
+                       {"calls", workload.calls}};
+    if (workload.calls == std::floor(workload.calls)) object["calls"] = std::llround(workload.calls);
+    object.update(to_json(workload.problem));
+    if (const auto& answer = workload.answer) {
+      object["input"] = answer->input;
+      object["filter"] = answer->filter;
+      object["expected"] = answer->expected;
+      object["tolerance"] = answer->tolerance;
+    }
+    lines.push_back("\n  " + one_line(object));
+  }
+  return fmt::format("{{\"version\": {}, \"workloads\": [{}\n]}}\n", kWorkloadsVersion, join(lines, ","));
 }
 
 }  // namespace ft

@@ -31,4 +31,7 @@ struct Workload {
 // `file` names the text in errors.
 std::vector<Workload> parse_workloads(std::string_view text, const std::string& file);
 
+// One line a workload. An empty name is made from the fields.
+std::string to_text(const std::vector<Workload>& workloads);
+
 }  // namespace ft

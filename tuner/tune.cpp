@@ -6,17 +6,11 @@
 #include <chrono>
 #include <deque>
 
-#include "selector/selector.hpp"
+#include "formats/table_file.hpp"
 #include "tuner/journalled.hpp"
 
 namespace ft {
 namespace {
-
-namespace fs = std::filesystem;
-
-Table existing_table(const fs::path& path) {
-  return fs::exists(path) && !fs::is_empty(path) ? load_table(path) : Table{};
-}
 
 std::vector<Candidate> candidates_for(const Problem& problem, const Catalog& catalog,
                                       const DeviceInfo& device, const TuneOptions& options) {
@@ -82,25 +76,11 @@ class Budget {
   std::optional<double> closing_;  // what the previous workload's finals and probes took
 };
 
-void write_table(const fs::path& path, const DeviceTable& tuned) {
-  Table table = existing_table(path);
-  table.merge(tuned);
-  const std::string text = to_text(table);
-  if (std::ssize(text) > kMaxFileBytes) {
-    throw InputError{{.file = path.string(),
-                      .field = "the new table",
-                      .value = "larger than 64 MiB",
-                      .expected = "at most 64 MiB",
-                      .remedy = "Tune into several tables. The journal keeps what was measured."}};
-  }
-  write_file_atomically(path, text, Durability::synced);
-}
-
 }  // namespace
 
 void tune(const std::vector<Workload>& workloads, const Catalog& catalog, const DeviceInfo& device,
           Evaluator& evaluator, const TuneOptions& options, const TuneEvents& events) {
-  existing_table(options.table);  // refuses now what could not be kept later
+  read_table_if_any(options.table);  // refuses now what could not be kept later
   Budget budget{options.budget_seconds, workloads.size()};
   Journalled journalled{evaluator, catalog, device.identity, journal_path(options.table), events.warn};
 
@@ -143,7 +123,7 @@ void tune(const std::vector<Workload>& workloads, const Catalog& catalog, const 
     events.warn(fmt::format("took {} results from {}; delete it to measure them anew.", journalled.reused(),
                             journal_path(options.table).string()));
   }
-  journalled.writer().exclusively([&] { write_table(options.table, tuned); });
+  update_table(options.table, [&](Table& table) { table.merge(tuned); });
 }
 
 }  // namespace ft
