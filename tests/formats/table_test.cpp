@@ -1,0 +1,89 @@
+#include <thread>
+
+#include "core/files.hpp"
+#include "formats/table_file.hpp"
+#include "tests/formats/samples.hpp"
+#include "tests/support/system.hpp"
+
+namespace ft {
+namespace {
+
+Table sample_table() {
+  return {{{kCard, {sample_entry(8), sample_entry(9)}}, {kOtherCard, {sample_entry(8)}}}};
+}
+
+std::string refusal_with(const std::string& old_text, const std::string& new_text) {
+  std::string text = to_text(sample_table());
+  text.replace(text.find(json_text(old_text)), old_text.size(), json_text(new_text));
+  return refusal_of([&] { parse_table(text, "t.json"); });
+}
+
+TEST(Table, ReadsBackAsItWasWritten) {
+  EXPECT_EQ(parse_table(to_text(sample_table()), "t.json"), sample_table());
+  EXPECT_EQ(parse_table("\xEF\xBB\xBF// reviewed\r\n" + to_text(sample_table()), "t.json"), sample_table());
+  EXPECT_EQ(parse_table(to_text(Table{}), "t.json"), Table{});
+}
+
+TEST(Table, FromANewerFormatSaysSo) {
+  EXPECT_THAT(refusal_with("'version': 1", "'version': 2, 'novelty': 0"),
+              Says("t.json: version is 2", "newer firtune"));
+}
+
+TEST(Table, RefusesADamagedEntry) {
+  EXPECT_THAT(refusal_with("'firtune-table'", "'other'"), Says("format", "not a dispatch table"));
+  EXPECT_THAT(refusal_with("'time_us'", "'time_ms'"), Says("devices[0].entries[0].time_ms", "\"time_us\"?"));
+  EXPECT_THAT(refusal_with("'time_us': 2.5", "'time_us': -1"),
+              Says("entries[0].time_us is -1", "tune it again"));
+  EXPECT_THAT(refusal_with("'tile_w': 64", "'tile_w': '64; trap()'"),
+              Says("parameters.tile_w", "an integer"));
+  EXPECT_THAT(refusal_with("'tile_w': 64", "'tile_w': 4294967360"),
+              Says("tile_w is 4294967360", "2147483647"));
+  EXPECT_THAT(refusal_with("[1, 2, 9, 9]", "[1, 2, 8, 8]"),
+              Says("entries[1].problem", "one entry per problem"));
+}
+
+TEST(Table, MergeReplacesOnlyThatModelsEntryForTheProblem) {
+  Table table = sample_table();
+  table.merge({kCard, {sample_entry(8, 1.5), sample_entry(10)}});
+  EXPECT_EQ(table, (Table{{{kCard, {sample_entry(8, 1.5), sample_entry(9), sample_entry(10)}},
+                           {kOtherCard, {sample_entry(8)}}}}));
+}
+
+TEST(Table, MergeKeepsEachEntryUnderTheToolchainThatMadeIt) {
+  DeviceIdentity upgraded = kCard;
+  upgraded.toolchain = "nvrtc 13.1";
+  Table table{{{kCard, {sample_entry(8), sample_entry(9)}}}};
+  table.merge({upgraded, {sample_entry(8, 2)}});
+  EXPECT_EQ(table, (Table{{{kCard, {sample_entry(9)}}, {upgraded, {sample_entry(8, 2)}}}}));
+}
+
+TEST(TableFile, ManyWritersLoseNothing) {
+  const ScratchDir dir;
+  {
+    std::vector<std::jthread> writers;
+    for (int i = 0; i < 8; ++i) {
+      writers.emplace_back([&dir, i] {
+        for (int j = 1; j <= 5; ++j) {
+          update_table(dir / "t.json", [&](Table& table) {
+            table.merge({kCard, {sample_entry(5 * i + j)}});
+          });
+        }
+      });
+    }
+  }
+  EXPECT_EQ(read_table_if_any(dir / "t.json").devices.at(0).entries.size(), 40);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator{dir.path()}, {}), 1);
+}
+
+TEST(TableFile, KeepsItsLinkAndPermissions) {
+  namespace fs = std::filesystem;
+  const ScratchDir dir;
+  fs::permissions(dir.write("t.json", to_text(Table{})), fs::perms::owner_all);
+  fs::create_symlink("t.json", dir / "link.json");
+  update_table(dir / "link.json", [](Table& table) { table = sample_table(); });
+  EXPECT_EQ(read_file(dir / "t.json"), to_text(sample_table()));
+  EXPECT_EQ(fs::status(dir / "t.json").permissions(), fs::perms::owner_all);
+}
+
+}  // namespace
+}  // namespace ft

@@ -1,0 +1,95 @@
+#include "formats/workloads.hpp"
+
+#include "tests/formats/samples.hpp"
+
+namespace ft {
+namespace {
+
+const std::string kPlain = "'op':'upfirdn2d','shape':[1,2,8,8]";
+
+std::vector<Workload> read(const std::string& text) { return parse_workloads(json_text(text), "w.json"); }
+std::string file_of(const std::string& fields) { return "{'workloads':[{" + fields + "}]}"; }
+std::string refusal(const std::string& text) {
+  return refusal_of([&] { read(text); });
+}
+
+TEST(Workloads, FieldsHaveDefaults) {
+  const Workload workload = read(file_of(kPlain)).at(0);
+  EXPECT_EQ(workload.problem, Problem::dense(Upfirdn2d{}, DType::float32, {1, 2, 8, 8}, Layout::nchw));
+  EXPECT_EQ(workload.calls, 1);
+  EXPECT_THAT(workload.name, Says("upfirdn2d", "1x2x8x8"));
+}
+
+TEST(Workloads, OneNumberStandsForEveryAxis) {
+  EXPECT_EQ(problem_from(kPlain + ",'up':2,'down':3.0,'padding':1"),
+            problem_from(kPlain + ",'up':[2,2],'down':[3,3],'padding':[1,1,1,1]"));
+}
+
+TEST(Workloads, TakeTheUsualSpellings) {
+  for (const std::string name : {"fp16", "Half", "torch.float16", "FLOAT16", " float16 "}) {
+    EXPECT_EQ(problem_from(kPlain + ",'dtype':'" + name + "'").dtype(), DType::float16) << name;
+  }
+  for (const std::string name : {"NHWC", "channels_last", "channels-last", "torch.channels_last"}) {
+    EXPECT_EQ(problem_from(kPlain + ",'layout':'" + name + "'").layout(), Layout::nhwc) << name;
+  }
+}
+
+TEST(Workloads, TakeCommentsAByteOrderMarkAndCrlf) {
+  const auto workloads =
+      read("\xEF\xBB\xBF// mine\r\n{'workloads': [ /* one */\r\n{" + kPlain + "}\r\n]}\r\n// end");
+  EXPECT_EQ(workloads.at(0).problem, problem_from(kPlain));
+}
+
+TEST(Workloads, RefusalsNameFileFieldValueAndRemedy) {
+  const auto with = [](const std::string& more) { return refusal(file_of(kPlain + "," + more)); };
+  EXPECT_THAT(with("'up':0"), Says("w.json: workloads[0].up is 0", "Use 1"));
+  EXPECT_THAT(with("'up':1.5"), Says("workloads[0].up is 1.5", "whole number"));
+  EXPECT_THAT(with("'gain':'2'"), Says("workloads[0].gain is \"2\"", "without quotes"));
+  EXPECT_THAT(with("'pading':1"), Says("workloads[0].pading", "Did you mean \"padding\"?"));
+  EXPECT_THAT(with("'dtype':'flaot16'"), Says("\"flaot16\"", "Did you mean \"float16\"?"));
+  EXPECT_THAT(with("'padding':[1,2]"), Says("[1, 1, 2, 2]", "[1, 2, 1, 2]"));
+  EXPECT_THAT(with("'calls':0"), Says("workloads[0].calls is 0", "above 0"));
+  EXPECT_THAT(with("'input':[1],'expected':[1]"), Says("workloads[0].input", "128 values, not 1"));
+}
+
+TEST(Workloads, RefuseARepeatedKeyOrName) {
+  EXPECT_THAT(refusal(file_of(kPlain + ",'up':2,'up':2")), Says("workloads[0].up is given twice", "Remove"));
+  EXPECT_THAT(refusal(file_of("'name':'a'," + kPlain + "},{'name':'a','up':2," + kPlain)),
+              Says("workloads[1].name is \"a\" again", "Rename"));
+}
+
+TEST(Workloads, RefuseTextThatIsNotWhole) {
+  const std::string text = file_of(kPlain);
+  for (std::size_t size = 0; size < text.size(); ++size) {
+    EXPECT_THAT(refusal(text.substr(0, size)), Says("w.json", "not JSON"));
+  }
+  EXPECT_THAT(refusal(text + text), Says("w.json", "not JSON"));
+  EXPECT_THAT(refusal(text + '\0' + text), Says("w.json", "zero", "UTF-8"));
+}
+
+TEST(Workloads, RefuseWhatIsPastALimit) {
+  EXPECT_THAT(refusal(std::string(33, '[') + std::string(33, ']')), Says("w.json", "deeper than 32"));
+  EXPECT_THAT(refusal(file_of(kPlain + ",'up':65537")), Says("up is 65537", "65536"));
+  EXPECT_THAT(refusal(file_of(kPlain + ",'filter_shape':[1025,1024]")), Says("filter_shape", "1048576"));
+  std::string many = "{'workloads':[{}";
+  for (std::size_t i = 0; i < kMaxWorkloads; ++i) many += ",{}";
+  EXPECT_THAT(refusal(many + "]}"), Says("a list of 100001", "Split"));
+  EXPECT_THAT(refusal("{'version':2,'workloads':[]}"), Says("version is 2", "newer firtune"));
+}
+
+TEST(Workloads, ReadBackAsTheyWereWritten) {
+  Dice dice{5};
+  std::vector<Workload> written;
+  for (int i = 0; i < 200; ++i) written.push_back({std::to_string(i), random_upfirdn2d(dice), 1 + i / 2.0});
+  written.push_back({"known", blur(1, 1), 1, KnownAnswer{{1, 2}, dice.values(9), {3, 4}, 0.5}});
+  const std::vector<Workload> again = parse_workloads(to_text(written), "written");
+  ASSERT_EQ(again.size(), written.size());
+  for (std::size_t i = 0; i < again.size(); ++i) {
+    EXPECT_EQ(std::tie(again[i].name, again[i].problem, again[i].calls),
+              std::tie(written[i].name, written[i].problem, written[i].calls));
+  }
+  EXPECT_EQ(again.back().answer->filter, written.back().answer->filter);
+}
+
+}  // namespace
+}  // namespace ft

@@ -1,0 +1,83 @@
+"""The table's JSON Schema and firtune's reader agree."""
+
+import copy
+import json
+
+import jsonschema
+import pytest
+from programs import FIRTUNE, ROOT, blurs, run, succeed, write_workloads
+
+SCHEMA = json.loads((ROOT / "formats" / "table.schema.json").read_text())
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+WORKLOADS = [
+    *blurs([8]),
+    {"op": "upfirdn2d", "dtype": "half", "shape": [1, 2, 5, 5], "strides": [99, 40, 7, 1], "alignment": 2},
+    {"op": "upfirdn2d", "dtype": "f64", "shape": [1, 1, 5, 5], "filter_shape": [3], "filter_dtype": "f64"},
+]
+
+GONE = object()
+DEVICE = ("devices", 0)
+ENTRY = (*DEVICE, "entries", 0)
+PROBLEM = (*ENTRY, "problem")
+DAMAGE = [
+    ((), "format", "other"),
+    ((), "version", 2),
+    ((), "version", GONE),
+    ((), "devices", {}),
+    ((), "extra", 1),
+    (DEVICE, "kind", "tpu"),
+    (DEVICE, "toolchain", GONE),
+    (DEVICE, "entries", [1]),
+    (ENTRY, "family", 3),
+    (ENTRY, "fingerprint", GONE),
+    (ENTRY, "parameters", {"tile_w": "64"}),
+    (ENTRY, "parameters", {"tile_w": 1.5}),
+    (ENTRY, "parameters", {"tile_w": -1}),
+    (ENTRY, "parameters", {"tile_w": 2**31}),
+    (ENTRY, "time_us", -1),
+    (ENTRY, "floor_us", GONE),
+    (ENTRY, "time_ms", 1),
+    (PROBLEM, "op", "conv2d"),
+    (PROBLEM, "dtype", "int8"),
+    (PROBLEM, "shape", [1, 8, 8]),
+    (PROBLEM, "shape", [1, 0, 8, 8]),
+    (PROBLEM, "up", [0, 1]),
+    (PROBLEM, "down", [1, 65537]),
+    (PROBLEM, "padding", [1, 2]),
+    (PROBLEM, "flip_filter", "no"),
+    (PROBLEM, "mode", "bicubic"),
+]
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("schema")
+    workloads = write_workloads(folder / "w.json", WORKLOADS)
+    succeed(FIRTUNE, "tune", workloads, "-o", folder / "t.json", "--device", "cpu")
+    return json.loads((folder / "t.json").read_text())
+
+
+def reader_status(table, folder):
+    (folder / "t.json").write_text(json.dumps(table))
+    workloads = write_workloads(folder / "w.json", WORKLOADS)
+    return run(FIRTUNE, "explain", workloads, "--table", folder / "t.json", "--device", "cpu").returncode
+
+
+def test_a_fresh_table_passes_both(table, tmp_path):
+    VALIDATOR.check_schema(SCHEMA)
+    VALIDATOR.validate(table)
+    assert len(table["devices"][0]["entries"]) == len(WORKLOADS)
+    assert reader_status(table, tmp_path) == 0
+
+
+@pytest.mark.parametrize(("path", "key", "value"), DAMAGE, ids=[key for _, key, _ in DAMAGE])
+def test_both_refuse(table, tmp_path, path, key, value):
+    place = damaged = copy.deepcopy(table)
+    for step in path:
+        place = place[step]
+    if value is GONE:
+        del place[key]
+    else:
+        place[key] = value
+    assert not VALIDATOR.is_valid(damaged)
+    assert reader_status(damaged, tmp_path) == 2
