@@ -11,20 +11,16 @@
 namespace ft {
 namespace {
 
-// 0 for the same model; else more, the further the architectures are apart.
+// 0 for the same model; else more, the further the architectures are apart: by generation first.
 long device_distance(const DeviceIdentity& a, const DeviceIdentity& b) {
   if (a.same_model(b)) return 0;
   if (a.architecture == b.architecture) return 1;
   const auto number = [](const std::string& name) {
     return name.starts_with("sm_") ? std::clamp(std::strtol(name.c_str() + 3, nullptr, 10), 0L, 9999L) : 0;
   };
-  return 2 + std::abs(number(a.architecture) - number(b.architecture));
-}
-
-double feature_distance(const std::vector<double>& a, const std::vector<double>& b) {
-  double sum = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
-  return sum;
+  const long from = number(a.architecture);
+  const long to = number(b.architecture);
+  return 2 + 100 * std::abs(from / 10 - to / 10) + std::abs(from - to);
 }
 
 bool same_kernels(const Recipe& a, const Recipe& b) {
@@ -37,61 +33,73 @@ bool same_kernels(const Recipe& a, const Recipe& b) {
 
 }  // namespace
 
-Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn)
-    : catalog_{catalog}, table_{std::move(table)} {
-  int retired = 0;
-  std::string first_retired;
-  for (const DeviceTable& section : table_.devices) {
-    for (const TableEntry& entry : section.entries) {
-      const Family* family = catalog.find(entry.config.family, entry.problem, section.device.kind);
-      const std::optional<std::string> why =
-          family == nullptr
-              ? "there is no such family"
-              : family->space(entry.problem, {section.device}).stranger(entry.config.parameters);
-      if (why) {
-        if (retired++ == 0)
-          first_retired = fmt::format("\"{}\", with {}: {}", entry.name, entry.config.family, *why);
-        continue;
-      }
-      by_problem_[problem_key(entry.problem)].push_back(listed_.size());
-      by_class_[entry.problem.class_label()].push_back(listed_.size());
-      listed_.push_back({&entry, &section.device, family, entry.problem.features()});
+std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIdentity& device,
+                                       const Catalog& catalog) {
+  const Family* family = catalog.find(entry.config.family, entry.problem, device.kind);
+  if (family == nullptr) return "there is no such family";
+  return family->space(entry.problem, {device}).stranger(entry.config.parameters);
+}
+
+Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Table fallback)
+    : catalog_{catalog}, table_{std::move(table)}, fallback_{std::move(fallback)} {
+  std::vector<std::string> retired;
+  for (const DeviceTable& section : table_.devices) list(section, false, retired);
+  for (const DeviceTable& section : fallback_.devices) list(section, true, retired);
+  if (retired.empty()) return;
+  warn(fmt::format("skipped {} retired table {}; the first is {}. Tune those workloads again.",
+                   retired.size(), retired.size() == 1 ? "entry" : "entries", retired.front()));
+}
+
+void Lookup::list(const DeviceTable& section, bool is_fallback, std::vector<std::string>& retired) {
+  std::unordered_map<std::string, std::vector<Neighbours::Point>> classes;
+  for (const TableEntry& entry : section.entries) {
+    if (const auto why = why_retired(entry, section.device, catalog_)) {
+      retired.push_back(fmt::format("\"{}\", with {}: {}", entry.name, entry.config.family, *why));
+      continue;
     }
+    by_problem_[problem_key(entry.problem)].push_back(listed_.size());
+    classes[entry.problem.class_label()].push_back({entry.problem.features(), listed_.size()});
+    listed_.push_back({&entry, &section.device,
+                       catalog_.find(entry.config.family, entry.problem, section.device.kind), is_fallback});
   }
-  if (retired > 0) {
-    warn(fmt::format("skipped {} retired table {}; the first is {}. Tune those workloads again.", retired,
-                     retired == 1 ? "entry" : "entries", first_retired));
+  for (auto& [label, points] : classes) {
+    by_class_[label].push_back({&section.device, is_fallback, Neighbours{std::move(points)}});
   }
 }
 
 Choice Lookup::choose(const Problem& problem, const DeviceInfo& device, bool allow_nondeterministic) const {
-  const auto usable = [&](const Listed& listed) {
+  const auto usable = [&](std::size_t index) {
+    const Listed& listed = listed_[index];
     return listed.device->kind == device.identity.kind &&
            (listed.family->deterministic || allow_nondeterministic) &&
            !catalog_.refusal(listed.entry->config, problem, device);
   };
+  // The least wins: by device, by whether the problem differs, by table, by distance, by place in the table.
+  using Rank = std::tuple<long, bool, bool, double, std::size_t>;
+  std::optional<Rank> best;
+  const auto offer = [&](const Rank& rank) { best = std::min(best.value_or(rank), rank); };
+
   if (const auto same = by_problem_.find(problem_key(problem)); same != by_problem_.end()) {
     for (const std::size_t index : same->second) {
       const Listed& listed = listed_[index];
-      if (listed.device->same_model(device.identity) && usable(listed))
-        return choice_of(listed, problem, device);
+      if (usable(index))
+        offer({device_distance(*listed.device, device.identity), false, listed.is_fallback, 0, index});
     }
   }
-  if (const auto kin = by_class_.find(problem.class_label()); kin != by_class_.end()) {
+  if (const auto same_class = by_class_.find(problem.class_label()); same_class != by_class_.end()) {
     const std::vector<double> features = problem.features();
-    std::vector<std::tuple<long, bool, double, std::size_t>> ranked;
-    for (const std::size_t index : kin->second) {
-      const Listed& listed = listed_[index];
-      ranked.emplace_back(device_distance(*listed.device, device.identity), listed.entry->problem != problem,
-                          feature_distance(listed.features, features), index);
-    }
-    std::sort(ranked.begin(), ranked.end());
-    for (const auto& rank : ranked) {
-      const Listed& listed = listed_[std::get<std::size_t>(rank)];
-      if (usable(listed)) return choice_of(listed, problem, device);
+    for (const Kin& kin : same_class->second) {
+      const long apart = device_distance(*kin.device, device.identity);
+      if (kin.device->kind != device.identity.kind ||
+          (best && *best < Rank{apart, true, kin.is_fallback, 0, 0}))
+        continue;
+      if (const auto found = kin.entries.nearest(features, usable)) {
+        offer({apart, true, kin.is_fallback, found->first, found->second});
+      }
     }
   }
-  return {.config = catalog_.default_config(problem, device)};
+  if (!best) return {.config = catalog_.default_config(problem, device)};
+  return choice_of(listed_[std::get<std::size_t>(*best)], problem, device);
 }
 
 Choice Lookup::choice_of(const Listed& listed, const Problem& problem, const DeviceInfo& device) const {

@@ -9,6 +9,7 @@
 
 #include "formats/table.hpp"
 #include "kernels/catalog.hpp"
+#include "selector/neighbours.hpp"
 
 namespace ft {
 
@@ -28,10 +29,15 @@ struct Choice {
   const DeviceIdentity* entry_device = nullptr;
 };
 
+// Why this release cannot use the entry: it lacks the family, or one of the values.
+std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIdentity& device,
+                                       const Catalog& catalog);
+
 class Lookup {
  public:
-  // Retired entries, whose family or values this release lacks, are left out with one warning.
-  Lookup(const Catalog& catalog, Table table, const Warn& warn);
+  // Retired entries are left out with one warning. At each step of a lookup, `table` is tried before
+  // `fallback`.
+  Lookup(const Catalog& catalog, Table table, const Warn& warn, Table fallback = {});
   Lookup(const Lookup&) = delete;
   Lookup& operator=(const Lookup&) = delete;
 
@@ -45,17 +51,26 @@ class Lookup {
     const TableEntry* entry;
     const DeviceIdentity* device;
     const Family* family;
-    std::vector<double> features;
+    bool is_fallback;
   };
 
+  // The entries of one class in one section of a table.
+  struct Kin {
+    const DeviceIdentity* device;
+    bool is_fallback;
+    Neighbours entries;
+  };
+
+  void list(const DeviceTable& section, bool is_fallback, std::vector<std::string>& retired);
   [[nodiscard]] Choice choice_of(const Listed& listed, const Problem& problem,
                                  const DeviceInfo& device) const;
 
   const Catalog& catalog_;
   Table table_;
+  Table fallback_;
   std::vector<Listed> listed_;
   std::unordered_map<std::string, std::vector<std::size_t>> by_problem_;
-  std::unordered_map<std::string, std::vector<std::size_t>> by_class_;
+  std::unordered_map<std::string, std::vector<Kin>> by_class_;
 };
 
 }  // namespace ft

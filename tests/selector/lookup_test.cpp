@@ -1,0 +1,130 @@
+#include "selector/lookup.hpp"
+
+#include "device/cpu/cpu_device.hpp"
+#include "selector/selector.hpp"
+#include "tests/support/families.hpp"
+#include "tests/tuner/toys.hpp"
+
+namespace ft {
+namespace {
+
+class Lookups : public testing::Test {
+ protected:
+  TableEntry entry(const Problem& problem, const Config& config) const {
+    return {.name = to_string(config),
+            .problem = problem,
+            .config = config,
+            .fingerprint = catalog.fingerprint(*catalog.find("toy", problem, DeviceKind::cuda))};
+  }
+
+  // "CONFIG MATCH", and " checked" where it was.
+  std::string choose(const Problem& problem, const DeviceIdentity& device = kCard,
+                     bool nondeterministic = false) {
+    const Lookup lookup{catalog, table, [&](const std::string& text) { warnings.push_back(text); }, fallback};
+    const Choice choice = lookup.choose(problem, {device}, nondeterministic);
+    return fmt::format("{} {}{}", to_string(choice.config), name_of(choice.match),
+                       choice.checked ? " checked" : "");
+  }
+
+  const Catalog catalog = toy_catalog();
+  Table table{{{kCard, {entry(blur(64, 64), toy(2)), entry(blur(512, 512), toy(256))}}}};
+  Table fallback;
+  std::vector<std::string> warnings;
+};
+
+TEST_F(Lookups, FindTheExactEntry) {
+  table.devices[0].entries.push_back(entry(blur(64, 64, ",'gain':2"), toy(4)));
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact checked");
+  EXPECT_EQ(choose(blur(64, 64, ",'gain':2")), "toy:x=4,y=1 exact checked");
+  EXPECT_THAT(warnings, testing::IsEmpty());
+}
+
+TEST_F(Lookups, ElseTheNearestByLogarithms) {
+  EXPECT_EQ(choose(blur(128, 128)), "toy:x=2,y=1 nearest checked");
+  EXPECT_EQ(choose(blur(256, 256)), "toy:x=256,y=1 nearest checked");
+}
+
+TEST_F(Lookups, PassOverAnEntryThatIsNotValidForTheProblem) {
+  EXPECT_EQ(choose(blur(2048, 252)), "toy:x=2,y=1 nearest checked");
+}
+
+TEST_F(Lookups, ElseTheClosestOtherDevice) {
+  table.devices.push_back({kOtherCard, {entry(blur(100, 100), toy(8))}});
+  EXPECT_EQ(choose(blur(100, 100)), "toy:x=2,y=1 nearest checked") << "the device's own entries come first";
+  EXPECT_EQ(choose(blur(64, 64), {DeviceKind::cuda, "New", "sm_86"}), "toy:x=8,y=1 other_device");
+  EXPECT_EQ(choose(blur(100, 100), {DeviceKind::cuda, "New", "sm_90"}), "toy:x=2,y=1 other_device checked");
+}
+
+TEST_F(Lookups, ElseTheDefaultRule) {
+  for (const char* other_class : {",'up':2", ",'dtype':'half'", ",'layout':'nhwc'"}) {
+    EXPECT_EQ(choose(blur(64, 64, other_class)), "toy:x=1,y=1 default");
+  }
+}
+
+TEST_F(Lookups, TryTheFallbackTableAtEachStep) {
+  fallback = {{{kCard, {entry(blur(64, 64), toy(16)), entry(blur(100, 100), toy(32))}}}};
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact checked");
+  EXPECT_EQ(choose(blur(100, 100)), "toy:x=32,y=1 exact checked");
+  EXPECT_EQ(choose(blur(104, 104)), "toy:x=2,y=1 nearest checked");
+  table.devices[0].device = kOtherCard;
+  EXPECT_EQ(choose(blur(104, 104)), "toy:x=32,y=1 nearest checked");
+}
+
+TEST_F(Lookups, AreNotCheckedForAnotherKernelOrAnotherSource) {
+  EXPECT_EQ(choose(blur(64, 65)), "toy:x=2,y=1 nearest");
+  table.devices[0].entries[0].fingerprint = "stale";
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact");
+}
+
+TEST_F(Lookups, TakeANondeterministicEntryOnlyWhereAllowed) {
+  table.devices[0].entries[0].config = toy(2, 1, "atomic");
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=1,y=1 default");
+  EXPECT_EQ(choose(blur(64, 64), kCard, true), "atomic:x=2,y=1 exact checked");
+}
+
+TEST_F(Lookups, SkipRetiredEntriesWithOneWarningSoNoTextReachesACompiler) {
+  const std::string code = "x = 1; __trap(); //";
+  table.devices[0].entries = {entry(blur(64, 64), toy(3)), entry(blur(64, 66), toy(2, 1, code)),
+                              entry(blur(64, 68), {"toy", {{"x", 2}, {"y", 1}, {code, 1}}}),
+                              entry(blur(64, 70), {"toy", {{"x", 2}}}), entry(blur(512, 512), toy(4))};
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=4,y=1 nearest checked");
+  EXPECT_THAT(warnings, testing::ElementsAre(Says("4 retired", "x is 3")));
+}
+
+TEST(Strict, RefusesAKernelThatWasNotChecked) {
+  const Catalog& catalog = test_catalog();
+  const DeviceInfo cpu = CpuDevice{1}.info();
+  TableEntry entry{.problem = blur(8, 8), .config = catalog.default_config(blur(8, 8), cpu)};
+  const auto plan = [&](const Problem& problem, bool strict) {
+    return Selector{catalog, {{{cpu.identity, {entry}}}}, {}}.plan(problem, kCpu,
+                                                                   {.threads = 1, .strict = strict});
+  };
+  EXPECT_THROW(plan(blur(8, 8), true), NotChecked);
+  EXPECT_EQ(plan(blur(8, 8), false)->match, Match::exact);
+  entry.fingerprint = catalog.fingerprint(*catalog.find(entry.config.family, entry.problem, DeviceKind::cpu));
+  EXPECT_TRUE(plan(blur(8, 8), true)->checked);
+  EXPECT_THROW(plan(blur(8, 8, ",'up':2"), true), NotChecked);
+}
+
+TEST(Neighbours, AgreeWithALookAtEveryPoint) {
+  Dice dice{8};
+  const auto place = [&] {
+    return std::vector<double>{dice.between(0, 9) / 2.0, 1, 1.0 * dice.between(0, 5)};
+  };
+  std::vector<Neighbours::Point> points;
+  for (std::size_t id = 0; id < 300; ++id) points.push_back({place(), id});
+  const Neighbours tree{points};
+  for (std::size_t divisor = 1; divisor < 400; ++divisor) {
+    const auto accept = [&](std::size_t id) { return (id + 1) % divisor == 0; };
+    const std::vector<double> asked = place();
+    Neighbours::Found expected;
+    for (const Neighbours::Point& point : points) {
+      const std::pair here{squared_distance(point.features, asked), point.id};
+      if (accept(point.id)) expected = std::min(expected.value_or(here), here);
+    }
+    EXPECT_EQ(tree.nearest(asked, accept), expected);
+  }
+}
+
+}  // namespace
+}  // namespace ft
