@@ -1,11 +1,15 @@
 // The commands, behind plain structs of their arguments. Each returns the exit status.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace ft {
+
+struct Family;
+std::vector<Family> builtin_families();
 
 enum Exit { kFine = 0, kCheckFailed = 1, kBadInput = 2, kNoVerdict = 3 };
 
@@ -18,6 +22,7 @@ struct CommonArguments {
   std::string kernel_dir;
   std::string dump_dir;
   bool allow_nondeterministic = false;
+  std::vector<Family> (*families)() = builtin_families;
 };
 
 struct TuneArguments {
@@ -25,15 +30,30 @@ struct TuneArguments {
   std::optional<double> budget;
   std::string family = "*";
   std::vector<std::string> set;
+  std::string search = "default";
+  std::optional<std::uint64_t> seed;
+  std::string shard = "0/1";
+  std::optional<double> timeout;
 };
 
 struct VerifyArguments {
   std::string config;
   bool all_candidates = false;
+  bool refresh = false;
+};
+
+struct MergeArguments {
+  std::vector<std::string> tables;
+  std::string output;
+  std::string prefer;
 };
 
 Exit run_tune(const CommonArguments& common, const TuneArguments& arguments);
 Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments);
+Exit run_refresh(const CommonArguments& common);
+Exit run_merge(const MergeArguments& arguments);
+// What `tune` starts to measure in.
+Exit run_worker(const CommonArguments& common);
 Exit run_explain(const CommonArguments& common, bool as_json);
 Exit run_info(const CommonArguments& common);
 

@@ -65,6 +65,16 @@ std::optional<int> parse_count(const std::string& text) {
   return value;
 }
 
+Shard parse_shard(const std::string& text) {
+  const std::vector<std::string> sides = split(text, '/');
+  const auto index = parse_count(sides.front());
+  const auto count = parse_count(sides.back());
+  if (sides.size() != 2 || !index || !count || *index >= *count) {
+    refuse("--shard", text, "I/N, with I from 0 to N - 1", "Four shards are 0/4, 1/4, 2/4 and 3/4.");
+  }
+  return {*index, *count};
+}
+
 SweepFilter parse_filter(const std::string& family, const std::vector<std::string>& sets,
                          const std::vector<Workload>& workloads, const Catalog& catalog,
                          const DeviceInfo& device) {

@@ -1,4 +1,4 @@
-// The flags that name families and tunables: --config, --family and --set.
+// The flags whose values have a form of their own: --config, --family, --set and --shard.
 #pragma once
 
 #include <optional>
@@ -7,11 +7,15 @@
 
 #include "formats/workloads.hpp"
 #include "kernels/catalog.hpp"
+#include "tuner/shard.hpp"
 
 namespace ft {
 
 // Digits alone.
 std::optional<int> parse_count(const std::string& text);
+
+// "I/N"
+Shard parse_shard(const std::string& text);
 
 // Refuses a family, tunable or value that none of the workloads can use.
 SweepFilter parse_filter(const std::string& family, const std::vector<std::string>& sets,

@@ -48,9 +48,10 @@ void keep_only(std::vector<Workload>& workloads, const std::vector<std::string>&
   });
 }
 
-int device_number(const std::string& given) {
+// None where the choice is left to firtune.
+std::optional<int> device_number(const std::string& given) {
   const std::string text = lower_case(given);
-  if (text.empty()) return cuda_device_count() > 0 ? 0 : kCpu;
+  if (text.empty()) return {};
   if (text == "cpu") return kCpu;
   if (text == "cuda") return 0;
   if (const auto number = text.starts_with("cuda:") ? parse_count(text.substr(5)) : std::nullopt)
@@ -70,6 +71,12 @@ std::vector<std::string> bundled_suites() {
 }
 
 std::vector<Workload> load_workloads(const CommonArguments& common) {
+  if (common.workloads.empty()) {
+    throw InputError{{.field = "WORKLOADS",
+                      .value = "missing",
+                      .expected = "a file, or a bundled suite: " + join(bundled_suites(), ", "),
+                      .remedy = "Name one after the command."}};
+  }
   std::vector<Workload> workloads;
   std::unordered_map<std::string, std::size_t> places;
   for (const std::string& source : common.workloads) {
@@ -105,7 +112,7 @@ std::string table_path(const CommonArguments& common) {
 Catalog make_catalog(const CommonArguments& common) {
   Sources sources = measuring_sources();
   if (!common.kernel_dir.empty()) sources.override_from(common.kernel_dir);
-  return {builtin_families(), std::move(sources)};
+  return {common.families(), std::move(sources)};
 }
 
 DeviceOptions device_options(const CommonArguments& common, const Catalog& catalog) {
@@ -115,13 +122,26 @@ DeviceOptions device_options(const CommonArguments& common, const Catalog& catal
 }
 
 std::unique_ptr<Device> open_chosen_device(const CommonArguments& common, const Catalog& catalog) {
-  const int number = device_number(common.device);
+  const std::optional<int> chosen = device_number(common.device);
+  const int number = chosen ? *chosen : cuda_device_count() > 0 ? 0 : kCpu;
   if (number == kCpu && !(common.dump_dir.empty() && common.kernel_dir.empty())) {
     tell("--dump and --kernel-dir concern GPU kernels, and do nothing on the CPU.");
   } else if (!common.dump_dir.empty()) {
     fs::create_directories(common.dump_dir);
   }
   return open_device(number, device_options(common, catalog));
+}
+
+std::vector<std::string> worker_arguments(const CommonArguments& common) {
+  device_number(common.device);  // bad flags are this process's to refuse
+  if (!common.dump_dir.empty()) fs::create_directories(common.dump_dir);
+  std::vector<std::string> words{"worker"};
+  for (const auto& [flag, value] : {std::pair{"--device=", common.device},
+                                    {"--kernel-dir=", common.kernel_dir},
+                                    {"--dump=", common.dump_dir}}) {
+    if (!value.empty()) words.push_back(flag + value);
+  }
+  return words;
 }
 
 std::string describe(const DeviceIdentity& device) {

@@ -25,6 +25,9 @@ DeviceOptions device_options(const CommonArguments& common, const Catalog& catal
 // That of --device; by default the first GPU, or the CPU on a machine that has none.
 std::unique_ptr<Device> open_chosen_device(const CommonArguments& common, const Catalog& catalog);
 
+// What to start this program with, for a worker on that device.
+std::vector<std::string> worker_arguments(const CommonArguments& common);
+
 // "NVIDIA H100 80GB HBM3 (sm_90, nvrtc 13.0)"
 std::string describe(const DeviceIdentity& device);
 

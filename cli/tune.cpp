@@ -12,8 +12,8 @@
 #include "core/files.hpp"
 #include "reports/columns.hpp"
 #include "reports/summary.hpp"
-#include "tuner/local_evaluator.hpp"
 #include "tuner/tune.hpp"
+#include "tuner/worker_evaluator.hpp"
 
 namespace ft {
 namespace {
@@ -41,6 +41,7 @@ std::string report(const TunedWorkload& done) {
   const std::string& name = done.workload.name;
   const SearchResult& result = done.result;
   if (!done.skipped.empty()) return fmt::format("{}: skipped: {}\n", name, done.skipped);
+  if (done.out_of_time) return fmt::format("{}: not tuned: the budget ran out\n", name);
   if (result.measured.empty()) return fmt::format("{}: empty, so there is nothing to tune\n", name);
 
   std::vector<Row> rows;
@@ -58,7 +59,8 @@ std::string report(const TunedWorkload& done) {
   };
   const auto rejected = std::count_if(result.measured.begin(), result.measured.end(),
                                       [](const Measured& m) { return !m.outcome.ok(); });
-  std::string text = fmt::format("{}: {} candidates, {} rejected\n", name, result.measured.size(), rejected) +
+  std::string text = fmt::format("{}: {} candidates, {} rejected{}\n", name, result.measured.size(), rejected,
+                                 result.cut_short ? ", cut short by the budget" : "") +
                      columns(rows, "lrlll");
   if (const auto first = std::find_if(result.measured.begin(), result.measured.end(), faulty);
       first != result.measured.end()) {
@@ -69,47 +71,77 @@ std::string report(const TunedWorkload& done) {
   return done.entry ? text : text + "  No candidate passed, so there is no entry.\n";
 }
 
+void check_seconds(const char* flag, std::optional<double> seconds, const char* remedy) {
+  if (!seconds || *seconds > 0) return;
+  throw InputError{
+      {.field = flag, .value = fmt::format("{}", *seconds), .expected = "seconds above 0", .remedy = remedy}};
+}
+
+SearchOptions search_options(const TuneArguments& arguments) {
+  const std::map<std::string, Strategy> strategies{
+      {"default", Strategy::local}, {"exhaustive", Strategy::exhaustive}, {"random", Strategy::random}};
+  const auto named = strategies.find(arguments.search);
+  if (named == strategies.end() || (arguments.seed && named->second != Strategy::random)) {
+    throw InputError{
+        {.field = "--search",
+         .value = fmt::format("\"{}\"", arguments.search),
+         .expected = arguments.seed ? "random, beside --seed" : "default, exhaustive or random",
+         .remedy = arguments.seed ? "The others use no seed." : "Leave it out for the default."}};
+  }
+  return {.strategy = named->second, .seed = arguments.seed.value_or(0)};
+}
+
 }  // namespace
 
 Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
-  const std::vector<Workload> workloads = load_workloads(common);
+  using Clock = std::chrono::steady_clock;
+  const RunClock clock = [start = Clock::now()] {
+    return std::chrono::duration<double>{Clock::now() - start}.count();
+  };
+  const std::vector<Workload> all = load_workloads(common);
+  const std::vector<Workload> workloads = take_shard(all, parse_shard(arguments.shard));
   check_writable(arguments.output, "--output");
-  if (arguments.budget && !(*arguments.budget > 0)) {
-    throw InputError{{.field = "--budget",
-                      .value = fmt::format("{}", *arguments.budget),
-                      .expected = "seconds above 0",
-                      .remedy = "Leave it out to sweep everything."}};
-  }
+  check_seconds("--budget", arguments.budget, "Leave it out for no limit.");
+  check_seconds("--timeout", arguments.timeout, "Leave it out for the default.");
+  const SearchOptions search = search_options(arguments);
   const Catalog catalog = make_catalog(common);
-  const auto device = open_chosen_device(common, catalog);
-  const TuneOptions options{
-      .table = arguments.output,
-      .filter = parse_filter(arguments.family, arguments.set, workloads, catalog, device->info()),
-      .budget_seconds = arguments.budget,
-      .allow_nondeterministic = common.allow_nondeterministic};
 
-  std::vector<TableEntry> entries;
+  constexpr double kGrace = 1.06;  // a turn that is nearly done may finish
+  WorkerEvaluator evaluator{
+      {.arguments = worker_arguments(common), .timeout_seconds = arguments.timeout, .overdue = [&] {
+         return clock() > kGrace * arguments.budget.value_or(HUGE_VAL);
+       }}};
+  const DeviceInfo& device = evaluator.device();
+  const TuneOptions options{.table = arguments.output,
+                            .filter = parse_filter(arguments.family, arguments.set, all, catalog, device),
+                            .search = search,
+                            .budget_seconds = arguments.budget,
+                            .clock = clock,
+                            .allow_nondeterministic = common.allow_nondeterministic};
+
   int skipped = 0;
+  int late = 0;
   int failed = 0;
   Progress progress;
   const auto finished = [&](const TunedWorkload& done) {
     print(report(done));
-    if (done.entry) entries.push_back(*done.entry);
     if (!done.skipped.empty()) ++skipped;
+    if (done.out_of_time) ++late;
     if (!done.entry && !done.result.measured.empty()) ++failed;
   };
-  LocalEvaluator evaluator{catalog, *device};
-  tune(workloads, catalog, device->info(), evaluator, options,
-       {[&](const Workload& workload, double fraction) { progress.show(workload.name, fraction); }, finished,
-        tell});
+  const std::vector<TableEntry> entries =
+      tune(workloads, catalog, device, evaluator, options,
+           {[&](const Workload& workload, double fraction) { progress.show(workload.name, fraction); },
+            finished, tell});
 
   if (!entries.empty()) print("\n" + tuning_summary(entries));
   print(fmt::format("\nWrote {} {} for {} to {}.\n", entries.size(),
-                    entries.size() == 1 ? "entry" : "entries", describe(device->info().identity),
-                    arguments.output));
+                    entries.size() == 1 ? "entry" : "entries", describe(device.identity), arguments.output));
   if (skipped > 0) tell(fmt::format("skipped {} workload(s) too big for this device.", skipped));
+  if (late > 0)
+    tell(fmt::format("the budget ran out before {} workload(s); the same command goes on.", late));
   if (failed > 0) tell(fmt::format("no candidate passed for {} workload(s).", failed));
-  return failed > 0 ? kCheckFailed : skipped > 0 ? kNoVerdict : kFine;
+  return failed > 0 ? kCheckFailed : skipped > 0 || (late > 0 && entries.empty()) ? kNoVerdict : kFine;
 }
 
 }  // namespace ft

@@ -16,6 +16,13 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
   tune->add_option("--set", tuning->set, "Sweep only these values of a tunable; may be repeated")
       ->type_name("NAME=V,V")
       ->allow_extra_args(false);
+  tune->add_option("--search", tuning->search, "How candidates are chosen")
+      ->type_name("default|exhaustive|random");
+  tune->add_option("--seed", tuning->seed, "For --search random; default 0")->type_name("N");
+  tune->add_option("--shard", tuning->shard, "Tune part I, from 0, of N even parts")->type_name("I/N");
+  tune->add_option("--timeout", tuning->timeout,
+                   "A candidate hangs after this; default 60, or 600 on the CPU")
+      ->type_name("SECONDS");
   add_kernel_work(tune, common);
   actions[tune] = [&common, tuning] { return run_tune(common, *tuning); };
 
@@ -24,11 +31,29 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
   add_table(verify, common);
   CLI::Option* all =
       verify->add_flag("--all-candidates", verifying->all_candidates, "Check all that tune would sweep");
-  verify->add_option("--config", verifying->config, "Check this, in place of what the selector picks")
-      ->type_name("stock|default|FAMILY[:NAME=V,...]")
-      ->excludes(all);
+  CLI::Option* config =
+      verify->add_option("--config", verifying->config, "Check this, in place of what the selector picks")
+          ->type_name("stock|default|FAMILY[:NAME=V,...]")
+          ->excludes(all);
   add_kernel_work(verify, common);
-  actions[verify] = [&common, verifying] { return run_verify(common, *verifying); };
+  verify
+      ->add_flag("--refresh", verifying->refresh,
+                 "Recheck and restamp the table's entries; all, without WORKLOADS")
+      ->excludes(all, config);
+  verify->get_option("WORKLOADS")->required(false);
+  actions[verify] = [&common, verifying] {
+    return verifying->refresh ? run_refresh(common) : run_verify(common, *verifying);
+  };
+
+  const auto merging = std::make_shared<MergeArguments>();
+  CLI::App* merge = app.add_subcommand("merge", "Join the tables of shards and devices");
+  merge->add_option("TABLES", merging->tables, "The tables to join")->required();
+  merge->add_option("-o,--output", merging->output, "The result; it keeps its other entries")
+      ->type_name("TABLE")
+      ->required();
+  merge->add_option("--prefer", merging->prefer, "Which entry stays where two are for one problem and device")
+      ->type_name("faster|last");
+  actions[merge] = [merging] { return run_merge(*merging); };
 
   const auto as_json = std::make_shared<bool>();
   CLI::App* explain = add_command(app, "explain", "Say what the selector picks, and how it matched", common);
@@ -39,6 +64,11 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
   CLI::App* info = app.add_subcommand("info", "Show the devices, driver, NVRTC, cache and table in use");
   add_table(info, common);
   actions[info] = [&common] { return run_info(common); };
+
+  CLI::App* worker = app.add_subcommand("worker")->group("");  // not for people, so not in the help
+  worker->add_option("--device", common.device);
+  add_kernel_work(worker, common);
+  actions[worker] = [&common] { return run_worker(common); };
 }
 
 }  // namespace ft

@@ -1,5 +1,21 @@
 # Programs that tests start, beside firtune itself.
 
+add_executable(firtune_planted tests/tuner/planted_program.cpp)
+target_link_libraries(firtune_planted PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
+target_compile_options(firtune_planted PRIVATE -O0)  # CLI11 is slow to optimise
+
+add_executable(firtune_threads tests/selector/threads_program.cpp)
+target_link_libraries(firtune_threads PRIVATE firtune::selector Threads::Threads firtune_warnings)
+
+add_dependencies(firtune_tests firtune_planted firtune_threads)
+if(NOT FIRTUNE_CUDA)
+  set_source_files_properties(tests/tuner/cache_test.cpp TARGET_DIRECTORY firtune_tests PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
+# A benchmark, not a test.
+add_executable(firtune_scaling tests/tuner/scaling_program.cpp)
+target_link_libraries(firtune_scaling PRIVATE ft_test_support)
+
 # libFuzzer targets, for the build that tests/fuzz/run.sh makes.
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   foreach(reader workloads table journal)

@@ -1,20 +1,31 @@
 // The one call through which a search measures.
 #pragma once
 
+#include <stdexcept>
 #include <vector>
 
 #include "core/trial.hpp"
 
 namespace ft {
 
+// The run's budget ended while a trial was in flight.
+class OutOfTime : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
 
-  // A hint that these will be asked for, so that they can be compiled meanwhile.
+  // A hint that these, all for one problem, may be asked for, so that they can be compiled meanwhile.
   virtual void expect(const std::vector<Trial>& /*trials*/) {}
-  // Throws OutOfMemory where the problem itself does not fit. A candidate's faults are its outcome.
+  // Throws OutOfMemory where the problem itself does not fit, and OutOfTime. A candidate's faults are its
+  // outcome.
   virtual Outcome evaluate(const Trial& trial) = 0;
+  // Whether the same trial would end this way again, so that the journal may answer for it.
+  [[nodiscard]] virtual bool would_repeat(const Outcome& outcome) const {
+    return outcome.status != Status::no_memory;
+  }
 };
 
 }  // namespace ft

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/text.hpp"
 #include "formats/records.hpp"
 
@@ -9,15 +11,14 @@ namespace ft {
 namespace {
 
 std::string key_of(const Trial& trial, const std::string& fingerprint) {
-  return digest(fmt::format("{} {} {} {}", name_of(trial.stage), problem_key(trial.problem),
+  return digest(fmt::format("{} {} {} {} {}", name_of(trial.stage), trial.heat, problem_key(trial.problem),
                             to_string(trial.config), fingerprint));
 }
 
+// A floor that failed ended its run, and must not end the next one.
 bool is_reusable(const JournalRecord& record) {
-  const Stage stage = record.trial.stage;
-  const Outcome& outcome = record.outcome;
-  if (outcome.status == Status::no_memory) return false;
-  return stage == Stage::probe || (stage == Stage::sweep && (!outcome.ok() || outcome.time_us > 0));
+  if (!record.outcome.ok()) return record.trial.stage != Stage::floor;
+  return record.trial.stage == Stage::probe || record.outcome.time_us > 0;
 }
 
 }  // namespace
@@ -26,8 +27,9 @@ Journalled::Journalled(Evaluator& inner, const Catalog& catalog, DeviceIdentity 
                        const std::filesystem::path& path, const Warn& warn)
     : inner_{inner}, catalog_{catalog}, device_{std::move(device)}, writer_{path} {
   const auto take = [&](const JournalRecord& record) {
-    if (record.device == device_ && is_reusable(record))
-      known_[key_of(record.trial, record.fingerprint)] = record.outcome;
+    if (record.device == device_ && is_reusable(record) && inner.would_repeat(record.outcome)) {
+      known_[key_of(record.trial, record.fingerprint)] = {record.outcome, true};
+    }
   };
   read_journal(path, take, warn);
 }
@@ -47,12 +49,16 @@ void Journalled::expect(const std::vector<Trial>& trials) {
 Outcome Journalled::evaluate(const Trial& trial) {
   JournalRecord record{
       .device = device_, .workload = workload_, .trial = trial, .fingerprint = fingerprint(trial)};
-  if (const auto known = known_.find(key_of(trial, record.fingerprint)); known != known_.end()) {
-    ++reused_;
-    return known->second;
+  const std::string key = key_of(trial, record.fingerprint);
+  if (const auto known = known_.find(key); known != known_.end()) {
+    if (std::exchange(known->second.is_old, false)) ++reused_;
+    return known->second.outcome;
   }
   record.outcome = inner_.evaluate(trial);
+  // The search must see the time that a resumed one will.
+  if (auto& time = record.outcome.time_us) time = rounded(*time, kTimeDigits);
   writer_.append(record);
+  known_[key] = {record.outcome};
   return record.outcome;
 }
 

@@ -10,8 +10,7 @@
 
 namespace ft {
 
-// Checks are reused only from the same device, toolchain and family source. Finalists and the floor are
-// always timed anew, since only times from one run compare.
+// Outcomes are reused only from the same device, toolchain and family source.
 class Journalled final : public Evaluator {
  public:
   Journalled(Evaluator& inner, const Catalog& catalog, DeviceIdentity device,
@@ -19,13 +18,18 @@ class Journalled final : public Evaluator {
 
   // The name under which the next trials are recorded.
   void set_workload(std::string name) { workload_ = std::move(name); }
-  [[nodiscard]] const JournalWriter& writer() const { return writer_; }
+  // How many outcomes of earlier runs were used.
   [[nodiscard]] std::int64_t reused() const { return reused_; }
 
   void expect(const std::vector<Trial>& trials) override;
   Outcome evaluate(const Trial& trial) override;
 
  private:
+  struct Known {
+    Outcome outcome;
+    bool is_old = false;  // from an earlier run, and not yet used in this one
+  };
+
   [[nodiscard]] std::string fingerprint(const Trial& trial) const;
 
   Evaluator& inner_;
@@ -33,7 +37,7 @@ class Journalled final : public Evaluator {
   DeviceIdentity device_;
   JournalWriter writer_;
   std::string workload_;
-  std::unordered_map<std::string, Outcome> known_;
+  std::unordered_map<std::string, Known> known_;
   std::int64_t reused_ = 0;
 };
 

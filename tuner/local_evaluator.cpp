@@ -12,6 +12,8 @@ Outcome outcome_of(const std::function<Outcome()>& work) try {
   return work();
 } catch (const OutOfMemory& error) {
   return {.status = Status::no_memory, .reason = error.what()};
+} catch (const std::bad_alloc&) {
+  return {.status = Status::no_memory, .reason = "the host ran out of memory"};
 } catch (const DeviceError& error) {
   return {.status = Status::failed, .reason = error.what()};
 }

@@ -18,9 +18,10 @@ class LocalEvaluator final : public Evaluator {
 
   void expect(const std::vector<Trial>& trials) override;
   Outcome evaluate(const Trial& trial) override;
+  // The part of `evaluate` that is the problem's and not the candidate's: inputs, reference and buffers.
+  void prepare(const Problem& problem);
 
  private:
-  void prepare(const Problem& problem);
   Outcome measure(const Trial& trial);
   Outcome probe(const Trial& trial);
 

@@ -1,10 +1,13 @@
 #include "tuner/search.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
 #include "core/errors.hpp"
 #include "core/statistics.hpp"
+#include "core/text.hpp"
 
 namespace ft {
 namespace {
@@ -14,21 +17,35 @@ constexpr double kContender = 1.1;
 constexpr std::size_t kFinalists = 5;
 constexpr int kRounds = 5;
 constexpr double kLeastNoise = 0.005;
+constexpr std::size_t kCompiledAhead = 16;
 
 class Search {
  public:
-  Search(const Problem& problem, Evaluator& evaluator) : problem_{problem}, evaluator_{evaluator} {}
+  Search(const Problem& problem, Evaluator& evaluator, const Pace& pace)
+      : problem_{problem}, evaluator_{evaluator}, pace_{pace} {}
 
-  void sweep(const std::vector<Candidate>& candidates, const std::function<bool(std::size_t)>& go_on) {
+  void sweep(const std::vector<Candidate>& candidates, Order& order) {
+    std::vector<bool> hinted(candidates.size());
     Trial trial{problem_, {}};
-    for (const Candidate& candidate : candidates) {
-      const bool in_time = go_on(result_.measured.size());
-      if (!in_time && !candidate.is_default && !candidate.is_stock) continue;
+    while (const std::optional<std::size_t> index = order.next()) {
+      const Candidate& candidate = candidates[*index];
+      if (!candidate.required()) {
+        result_.cut_short = result_.cut_short || !pace_.may_sweep(result_.measured);
+        if (result_.cut_short) continue;
+      }
+      std::vector<Trial> hints;
+      for (const std::size_t next : order.likely(result_.cut_short ? 0 : kCompiledAhead)) {
+        if (!hinted[next]) hints.push_back({problem_, candidates[next].config});
+        hinted[next] = true;
+      }
+      evaluator_.expect(hints);
+
       trial.config = candidate.config;
       const Measured& measured =
           result_.measured.emplace_back(Measured{candidate, evaluator_.evaluate(trial)});
-      if (can_win(measured))
-        trial.cutoff_us = std::min(trial.cutoff_us, kClearLoser * *measured.outcome.time_us);
+      if (!can_win(measured)) continue;
+      order.learn(*index, *measured.outcome.time_us);
+      trial.cutoff_us = std::min(trial.cutoff_us, kClearLoser * *measured.outcome.time_us);
     }
   }
 
@@ -72,16 +89,30 @@ class Search {
     return finalists;
   }
 
+  // A finalist that was swept anew, as after a change to its source, has another time and so another field.
+  [[nodiscard]] std::string name_of_field(const std::vector<std::size_t>& finalists) const {
+    std::string text;
+    for (const std::size_t i : finalists) {
+      text += fmt::format("{} {} ", to_string(result_.measured[i].candidate.config), time(i));
+    }
+    return digest(text).substr(0, 12);
+  }
+
   // Taking turns spreads any drift over all of them, and over the floor. None where one of them failed.
   std::optional<std::size_t> hold_finals(const std::vector<std::size_t>& finalists) {
     std::vector<double> floors;
     std::map<std::size_t, std::vector<double>> times;
-    for (int round = 0; round < kRounds; ++round) {
-      const Outcome floor = timed({problem_, {}, Stage::floor});
+    const std::string field = name_of_field(finalists);
+    for (int round = 1; round <= kRounds && (round == 1 || pace_.may_repeat()); ++round) {
+      const std::string heat = fmt::format("{}/{}", field, round);
+      const Outcome floor = timed({.problem = problem_, .stage = Stage::floor, .heat = heat});
       if (!floor.ok()) throw DeviceError{"the copy floor could not be timed: " + floor.reason};
       floors.push_back(*floor.time_us);
       for (const std::size_t i : finalists) {
-        const Outcome outcome = timed({problem_, result_.measured[i].candidate.config, Stage::final});
+        const Outcome outcome = timed({.problem = problem_,
+                                       .config = result_.measured[i].candidate.config,
+                                       .stage = Stage::final,
+                                       .heat = heat});
         if (!outcome.ok()) {
           result_.measured[i].outcome = outcome;
           return {};
@@ -118,15 +149,16 @@ class Search {
 
   const Problem& problem_;
   Evaluator& evaluator_;
+  const Pace& pace_;
   SearchResult result_;
 };
 
 }  // namespace
 
-SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, Evaluator& evaluator,
-                    const std::function<bool(std::size_t done)>& go_on) {
-  Search search{problem, evaluator};
-  search.sweep(candidates, go_on);
+SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
+                    Evaluator& evaluator, const Pace& pace) {
+  Search search{problem, evaluator, pace};
+  search.sweep(candidates, order);
   return search.decide();
 }
 

@@ -1,4 +1,4 @@
-// Finds the winner for one problem: sweep the candidates, time the finalists in turns, probe the best.
+// Finds the winner for one problem: sweep candidates, time the finalists in turns, probe the best.
 #pragma once
 
 #include <functional>
@@ -6,15 +6,9 @@
 #include <vector>
 
 #include "tuner/evaluator.hpp"
+#include "tuner/order.hpp"
 
 namespace ft {
-
-struct Candidate {
-  Config config;
-  bool is_default = false;
-  bool is_stock = false;
-  bool may_win = true;  // false: measured, to be shown, only
-};
 
 struct Measured {
   Candidate candidate;
@@ -22,15 +16,23 @@ struct Measured {
 };
 
 struct SearchResult {
-  std::vector<Measured> measured;
+  std::vector<Measured> measured;     // the default first
   std::optional<std::size_t> winner;  // none where no candidate passed
+  bool cut_short = false;             // by the pace
   double floor_us = 0;
   Conditions conditions;
 };
 
-// `go_on(done)` is asked before each candidate; once it says no, only the default and stock are still
-// measured. The default stays unless it is beaten by more than the noise.
-SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, Evaluator& evaluator,
-                    const std::function<bool(std::size_t done)>& go_on);
+// How a budget hurries a search.
+struct Pace {
+  // Asked before each candidate that is not required, until it says no.
+  std::function<bool(const std::vector<Measured>& so_far)> may_sweep = [](const auto&) { return true; };
+  // Asked before each round of the finals but the first.
+  std::function<bool()> may_repeat = [] { return true; };
+};
+
+// `order` is over `candidates`. The default stays unless it is beaten by more than the noise.
+SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
+                    Evaluator& evaluator, const Pace& pace = {});
 
 }  // namespace ft

@@ -3,29 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <deque>
+#include <unordered_set>
 
+#include "formats/records.hpp"
 #include "formats/table_file.hpp"
 #include "tuner/journalled.hpp"
+#include "tuner/winners.hpp"
 
 namespace ft {
 namespace {
-
-std::vector<Candidate> candidates_for(const Problem& problem, const Catalog& catalog,
-                                      const DeviceInfo& device, const TuneOptions& options) {
-  if (problem.empty()) return {};
-  const std::optional<Config> stock = catalog.stock_config(problem, device);
-  std::vector<Candidate> candidates;
-  for (const Config& config : catalog.candidates(problem, device, options.filter)) {
-    const bool deterministic = catalog.find(config.family, problem, device.identity.kind)->deterministic;
-    candidates.push_back({.config = config,
-                          .is_default = candidates.empty(),
-                          .is_stock = config == stock,
-                          .may_win = deterministic || options.allow_nondeterministic});
-  }
-  return candidates;
-}
 
 std::optional<TableEntry> entry_for(const Workload& workload, const SearchResult& result,
                                     const Catalog& catalog, DeviceKind kind) {
@@ -46,84 +33,176 @@ std::optional<TableEntry> entry_for(const Workload& workload, const SearchResult
   return entry;
 }
 
-// Gives each workload an equal share of the time that is left.
-class Budget {
+class Run {
  public:
-  Budget(std::optional<double> seconds, std::size_t workloads) : total_{seconds}, left_{workloads} {}
-
-  void start_workload() {
-    const double now = elapsed();
-    if (sweep_ended_ > 0) closing_ = now - sweep_ended_;
-    const double share = (total_.value_or(0) - now) / static_cast<double>(left_--);
-    deadline_ = now + share - closing_.value_or(share / 3);
+  Run(const std::vector<Workload>& workloads, const Table& old, const Catalog& catalog,
+      const DeviceInfo& device, Evaluator& evaluator, const TuneOptions& options, const TuneEvents& events)
+      : catalog_{catalog},
+        device_{device},
+        options_{options},
+        events_{events},
+        journalled_{evaluator, catalog, device.identity, journal_path(options.table), events.warn},
+        budget_{options.budget_seconds, options.clock} {
+    std::unordered_set<std::string> own;
+    for (const Workload& workload : workloads) {
+      jobs_.push_back({{workload}});
+      own.insert(problem_key(workload.problem));
+    }
+    for (const DeviceTable& section : old.devices) {
+      if (!section.device.same_model(device.identity)) continue;
+      for (const TableEntry& entry : section.entries) {
+        // This run's own entries seed nothing, so that it takes the same path once they are written.
+        const std::string key = problem_key(entry.problem);
+        if (own.contains(key)) {
+          incumbents_[key] = entry.config;
+        } else {
+          winners_.add(entry.problem, entry.config);
+        }
+      }
+    }
   }
 
-  bool sweep_may_go_on() {
-    sweep_ended_ = elapsed();
-    return !total_ || sweep_ended_ < deadline_;
+  std::vector<TableEntry> tune_all() {
+    std::vector<Job*> open;
+    for (Job& job : jobs_) open.push_back(&job);
+    if (options_.budget_seconds) {
+      std::stable_sort(open.begin(), open.end(),
+                       [](const Job* a, const Job* b) { return a->stake > b->stake; });
+    }
+    // What some searches leave of their share goes to those that were cut short.
+    for (std::int64_t before = -1; !open.empty() && before < measured_ && budget_.has_room(2);) {
+      before = measured_;
+      give_turns(open);
+      std::erase_if(open, [](const Job* job) { return job->finished; });
+    }
+    std::vector<TableEntry> entries;
+    for (Job& job : jobs_) {
+      job.done.out_of_time = !job.finished && job.done.result.measured.empty();
+      if (!job.finished) finish(job);
+      if (job.done.entry) entries.push_back(*std::move(job.done.entry));
+    }
+    if (journalled_.reused() > 0) {
+      events_.warn(fmt::format("took {} results from {}; delete it to measure them anew.",
+                               journalled_.reused(), journal_path(options_.table).string()));
+    }
+    return entries;
   }
 
  private:
-  [[nodiscard]] double elapsed() const {
-    return std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
+  struct Job {
+    TunedWorkload done;
+    double stake = guessed_stake(done.workload);
+    std::optional<std::vector<Config>> seeds;  // kept, so that a second turn retraces the first
+    bool finished = false;
+  };
+
+  [[nodiscard]] std::vector<Candidate> candidates_for(const Problem& problem) const {
+    if (problem.empty()) return {};
+    const std::optional<Config> stock = catalog_.stock_config(problem, device_);
+    const auto incumbent = incumbents_.find(problem_key(problem));
+    std::vector<Candidate> candidates;
+    for (const Config& config : catalog_.candidates(problem, device_, options_.filter)) {
+      const bool deterministic = catalog_.find(config.family, problem, device_.identity.kind)->deterministic;
+      candidates.push_back({.config = config,
+                            .is_default = candidates.empty(),
+                            .is_stock = config == stock,
+                            .may_win = deterministic || options_.allow_nondeterministic,
+                            .is_incumbent = incumbent != incumbents_.end() && incumbent->second == config});
+    }
+    return candidates;
   }
 
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::optional<double> total_;
-  std::size_t left_;
-  double deadline_ = 0;
-  double sweep_ended_ = 0;
-  std::optional<double> closing_;  // what the previous workload's finals and probes took
+  // Has the compilers start on the candidates that a workload's search is sure to need.
+  void compile_ahead(const Problem& problem, const std::vector<Candidate>& candidates) {
+    constexpr std::size_t kSureUnderBudget = 4;
+    std::vector<Trial> trials;
+    for (const std::size_t index :
+         Order{candidates, options_.search}.likely(options_.budget_seconds ? kSureUnderBudget : SIZE_MAX)) {
+      trials.push_back({problem, candidates[index].config});
+    }
+    journalled_.expect(trials);
+  }
+
+  void give_turns(const std::vector<Job*>& jobs) try {
+    std::vector<double> later_stake(jobs.size());
+    for (std::size_t i = jobs.size() - 1; i > 0; --i) later_stake[i - 1] = later_stake[i] + jobs[i]->stake;
+    const std::size_t lookahead = options_.search.strategy == Strategy::exhaustive ? 3 : 1;
+    std::deque<std::vector<Candidate>> upcoming;
+    for (std::size_t i = 0; i < jobs.size() && budget_.has_room(0); ++i, upcoming.pop_front()) {
+      budget_.begin_turn(jobs[i]->done.workload, jobs.size() - i - 1, later_stake[i]);
+      while (upcoming.size() <= lookahead && i + upcoming.size() < jobs.size()) {
+        const Problem& problem = jobs[i + upcoming.size()]->done.workload.problem;
+        compile_ahead(problem, upcoming.emplace_back(candidates_for(problem)));
+      }
+      take_turn(*jobs[i], upcoming.front());
+      budget_.end_turn();
+    }
+  } catch (const OutOfTime&) {
+    return;  // the journal keeps what the turn had measured
+  }
+
+  void take_turn(Job& job, const std::vector<Candidate>& candidates) {
+    const Workload& workload = job.done.workload;
+    if (!job.seeds) job.seeds = winners_.near(workload.problem);
+    const auto earlier = std::ssize(job.done.result.measured);
+    const auto may_sweep = [&](const std::vector<Measured>& so_far) {
+      show_progress(workload, so_far.size(), candidates.size());
+      return budget_.may_sweep(so_far.front().outcome.time_us) || std::ssize(so_far) < earlier;
+    };
+    journalled_.set_workload(workload.name);
+    show_progress(workload, 0, 1);
+    try {
+      job.done.result = search(workload.problem, candidates, Order{candidates, options_.search, *job.seeds},
+                               journalled_, {may_sweep, [&] { return budget_.may_repeat(); }});
+    } catch (const OutOfMemory& error) {
+      if (!job.done.entry) job.done.skipped = error.what();
+      return finish(job);
+    }
+    measured_ += std::ssize(job.done.result.measured) - earlier;
+    job.done.entry = entry_for(workload, job.done.result, catalog_, device_.identity.kind);
+    if (job.done.entry) winners_.add(workload.problem, job.done.entry->config);
+    if (!job.done.result.cut_short) finish(job);
+  }
+
+  void show_progress(const Workload& workload, std::size_t measured, std::size_t candidates) const {
+    if (options_.search.strategy != Strategy::exhaustive)
+      candidates = std::min(candidates, options_.search.limit);
+    const double of_turn = std::min(static_cast<double>(measured) / static_cast<double>(candidates), 1.0);
+    const double of_all = (static_cast<double>(finished_) + of_turn) / static_cast<double>(jobs_.size());
+    events_.progress(workload, std::min(std::max(of_all, budget_.fraction_spent()), 1.0));
+  }
+
+  void finish(Job& job) {
+    events_.finished(job.done);
+    job.finished = true;
+    job.done.result = {};
+    job.seeds.reset();
+    ++finished_;
+  }
+
+  const Catalog& catalog_;
+  const DeviceInfo& device_;
+  const TuneOptions& options_;
+  const TuneEvents& events_;
+  Journalled journalled_;
+  Budget budget_;
+  std::deque<Job> jobs_;
+  std::unordered_map<std::string, Config> incumbents_;  // by problem
+  Winners winners_;
+  std::int64_t measured_ = 0;  // candidates
+  std::size_t finished_ = 0;
 };
 
 }  // namespace
 
-void tune(const std::vector<Workload>& workloads, const Catalog& catalog, const DeviceInfo& device,
-          Evaluator& evaluator, const TuneOptions& options, const TuneEvents& events) {
-  read_table_if_any(options.table);  // refuses now what could not be kept later
-  Budget budget{options.budget_seconds, workloads.size()};
-  Journalled journalled{evaluator, catalog, device.identity, journal_path(options.table), events.warn};
-
-  // Without a budget every candidate will be needed, so the compilers may run a few workloads ahead.
-  const std::size_t lookahead = options.budget_seconds ? 0 : 3;
-  std::deque<std::vector<Candidate>> upcoming;
-  DeviceTable tuned{device.identity, {}};
-  for (std::size_t index = 0; index < workloads.size(); ++index) {
-    while (upcoming.size() <= lookahead && index + upcoming.size() < workloads.size()) {
-      const Problem& problem = workloads[index + upcoming.size()].problem;
-      std::vector<Trial> trials;
-      for (const Candidate& candidate :
-           upcoming.emplace_back(candidates_for(problem, catalog, device, options))) {
-        trials.push_back({problem, candidate.config});
-      }
-      journalled.expect(trials);
-    }
-    const Workload& workload = workloads[index];
-    const std::vector<Candidate> candidates = std::move(upcoming.front());
-    upcoming.pop_front();
-
-    journalled.set_workload(workload.name);
-    budget.start_workload();
-    TunedWorkload done{workload};
-    try {
-      done.result = search(workload.problem, candidates, journalled, [&](std::size_t count) {
-        const double fraction = static_cast<double>(count) / static_cast<double>(candidates.size());
-        events.progress(workload,
-                        (static_cast<double>(index) + fraction) / static_cast<double>(workloads.size()));
-        return budget.sweep_may_go_on();
-      });
-      done.entry = entry_for(workload, done.result, catalog, device.identity.kind);
-    } catch (const OutOfMemory& error) {
-      done.skipped = error.what();
-    }
-    if (done.entry) tuned.entries.push_back(*done.entry);
-    events.finished(done);
-  }
-  if (journalled.reused() > 0) {
-    events.warn(fmt::format("took {} results from {}; delete it to measure them anew.", journalled.reused(),
-                            journal_path(options.table).string()));
-  }
+std::vector<TableEntry> tune(const std::vector<Workload>& workloads, const Catalog& catalog,
+                             const DeviceInfo& device, Evaluator& evaluator, const TuneOptions& options,
+                             const TuneEvents& events) {
+  // Reading the table first refuses now what could not be kept later.
+  Run run{workloads, read_table_if_any(options.table), catalog, device, evaluator, options, events};
+  DeviceTable tuned{device.identity, run.tune_all()};
   update_table(options.table, [&](Table& table) { table.merge(tuned); });
+  return std::move(tuned.entries);
 }
 
 }  // namespace ft

@@ -10,6 +10,7 @@
 #include "formats/table.hpp"
 #include "formats/workloads.hpp"
 #include "kernels/catalog.hpp"
+#include "tuner/budget.hpp"
 #include "tuner/search.hpp"
 
 namespace ft {
@@ -17,25 +18,30 @@ namespace ft {
 struct TuneOptions {
   std::filesystem::path table;
   SweepFilter filter;
+  SearchOptions search;
   std::optional<double> budget_seconds;
+  RunClock clock = [] { return 0.0; };  // needed with a budget
   bool allow_nondeterministic = false;
 };
 
 struct TunedWorkload {
   const Workload& workload;
   SearchResult result;
-  std::optional<TableEntry> entry;  // none where it is empty, was skipped, or no candidate passed
+  std::optional<TableEntry> entry;  // none where it is empty, was not done, or no candidate passed
   std::string skipped;              // why, where it does not fit the device
+  bool out_of_time = false;
 };
 
 struct TuneEvents {
   std::function<void(const Workload&, double fraction_of_all)> progress;
-  std::function<void(const TunedWorkload&)> finished;
+  std::function<void(const TunedWorkload&)> finished;  // once each; under a budget, in any order
   Warn warn;
 };
 
-// The table keeps its other entries, and is replaced only once every workload has had its turn.
-void tune(const std::vector<Workload>& workloads, const Catalog& catalog, const DeviceInfo& device,
-          Evaluator& evaluator, const TuneOptions& options, const TuneEvents& events);
+// The table keeps its other entries, and is replaced only once every workload has had its turn or the budget
+// is spent. Returns the new entries, in the workloads' order.
+std::vector<TableEntry> tune(const std::vector<Workload>& workloads, const Catalog& catalog,
+                             const DeviceInfo& device, Evaluator& evaluator, const TuneOptions& options,
+                             const TuneEvents& events);
 
 }  // namespace ft

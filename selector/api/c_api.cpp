@@ -51,13 +51,20 @@ firtune_status firtune_selector_create(const firtune_selector_options* options, 
     required(selector, "selector") = nullptr;
     const auto given = options == nullptr ? firtune_selector_options{} : read_struct(options, "options");
     check_range("plan_cache_bytes", given.plan_cache_bytes, 0, INT64_MAX, "Use 0 for the default, 64 MiB.");
+    const DeviceOptions device_options = device_options_from(given);
+    const std::string record = given.ignore_environment != 0 ? "" : environment("FIRTUNE_RECORD");
     *selector =
-        new firtune_selector{{builtin_catalog(), table_from(given), device_options_from(given)},
-                             PlanCache{given.plan_cache_bytes == 0 ? 64 << 20 : given.plan_cache_bytes}};
+        new firtune_selector{{builtin_catalog(), table_from(given), device_options},
+                             PlanCache{given.plan_cache_bytes == 0 ? 64 << 20 : given.plan_cache_bytes},
+                             record.empty() ? nullptr : &Recorder::of(record),
+                             device_options.warn};
   });
 }
 
-void firtune_selector_destroy(firtune_selector* selector) { delete selector; }
+void firtune_selector_destroy(firtune_selector* selector) {
+  if (selector != nullptr && selector->recorder != nullptr) selector->recorder->write(selector->warn);
+  delete selector;
+}
 
 firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info* info) {
   return guarded([&] {
@@ -74,6 +81,7 @@ firtune_status firtune_plan_run(const firtune_plan* plan, const firtune_run_argu
   return guarded([&] {
     const firtune_run_arguments a = read_struct(arguments, "arguments");
     required(plan, "plan").plan->run({a.input, a.filter, a.output, a.workspace, a.stream});
+    if (plan->runs != nullptr) plan->runs->fetch_add(1, std::memory_order_relaxed);
   });
 }
 

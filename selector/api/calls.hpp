@@ -5,15 +5,19 @@
 
 #include "selector/api/structs.hpp"
 #include "selector/plan_cache.hpp"
+#include "selector/recorder.hpp"
 #include "selector/selector.hpp"
 
 struct firtune_selector {
   ft::Selector selector;
   ft::PlanCache cache;
+  ft::Recorder* recorder = nullptr;  // with FIRTUNE_RECORD
+  ft::Warn warn;
 };
 
 struct firtune_plan {
   std::shared_ptr<const ft::SelectedPlan> plan;
+  ft::Recorder::Count* runs = nullptr;  // with FIRTUNE_RECORD
 };
 
 namespace ft {
@@ -88,18 +92,23 @@ firtune_status make_plan(firtune_selector* selector, const Op* op, const firtune
         options == nullptr ? firtune_plan_options{} : read_struct(options, "options"), device};
     const std::string_view key{reinterpret_cast<const char*>(&request), sizeof request};
     std::shared_ptr<const SelectedPlan> plan = required(selector, "selector").cache.find(key);
+    const auto problem = [&] {
+      Problem described = problem_of(request.op, request.input);
+      set_output(described, request.output);
+      return described;
+    };
     if (!plan) {
       check_range("device", device, FIRTUNE_CPU, 65535, "Use FIRTUNE_CPU, or the number of a CUDA device.");
       check_range("threads", request.options.threads, 0, 4096, "Use 0 for as many as the process may run.");
-      Problem problem = problem_of(request.op, request.input);
-      set_output(problem, request.output);
-      plan = selector->selector.plan(problem, device,
+      plan = selector->selector.plan(problem(), device,
                                      {.threads = static_cast<int>(request.options.threads),
                                       .strict = request.options.strict != 0,
                                       .allow_nondeterministic = request.options.allow_nondeterministic != 0});
       selector->cache.insert(key, plan);
     }
-    *result = new firtune_plan{std::move(plan)};
+    Recorder::Count* runs =
+        selector->recorder ? &selector->recorder->count_for(problem(), selector->warn) : nullptr;
+    *result = new firtune_plan{std::move(plan), runs};
   });
 }
 

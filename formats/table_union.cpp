@@ -1,0 +1,58 @@
+#include "formats/table_union.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/records.hpp"
+
+namespace ft {
+
+void TableUnion::add(Table table, const std::string& file) {
+  files_.push_back(file);
+  for (DeviceTable& section : table.devices) {
+    const auto index_where = [&](const auto& matches) -> std::size_t {
+      return std::find_if(devices_.begin(), devices_.end(), matches) - devices_.begin();
+    };
+    const std::size_t device = index_where([&](const auto& known) { return known == section.device; });
+    if (device == devices_.size()) devices_.push_back(section.device);
+    const std::size_t model =
+        index_where([&](const auto& known) { return known.same_model(section.device); });
+
+    for (TableEntry& entry : section.entries) {
+      const auto [place, is_new] =
+          places_.try_emplace(std::to_string(model) + problem_key(entry.problem), held_.size());
+      Held held{std::move(entry), device, files_.size() - 1};
+      is_new ? held_.push_back(std::move(held)) : settle(held_[place->second], std::move(held));
+    }
+  }
+}
+
+void TableUnion::settle(Held& held, Held rival) {
+  if (held.entry == rival.entry && held.device == rival.device) return;
+  const auto described = [&](const Held& one) {
+    return fmt::format("{} ({:g} us)", to_string(one.entry.config), one.entry.time_us);
+  };
+  const std::string what = fmt::format("\"{}\" on {}", rival.entry.name, devices_[rival.device].name);
+  if (prefer_ == Prefer::neither) {
+    throw InputError{
+        {.file = files_[rival.file],
+         .field = "the entry " + what,
+         .value = described(rival),
+         .expected = fmt::format("the same as in {}, which has {}", files_[held.file], described(held)),
+         .remedy = "Say which stays: --prefer faster, or --prefer last."}};
+  }
+  if (prefer_ == Prefer::last || rival.entry.time_us < held.entry.time_us) std::swap(held, rival);
+  dropped_.push_back(fmt::format("{}: dropped {} of {} for {} of {}", what, described(rival),
+                                 files_[rival.file], described(held), files_[held.file]));
+}
+
+Table TableUnion::table() const {
+  Table table;
+  for (const DeviceIdentity& device : devices_) table.devices.push_back({device, {}});
+  for (const Held& held : held_) table.devices[held.device].entries.push_back(held.entry);
+  std::erase_if(table.devices, [](const DeviceTable& section) { return section.entries.empty(); });
+  return table;
+}
+
+}  // namespace ft

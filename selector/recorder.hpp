@@ -1,0 +1,54 @@
+// FIRTUNE_RECORD: collects what a program runs into a workload file, which other processes may add to as
+// well.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "core/errors.hpp"
+#include "core/problem.hpp"
+
+namespace ft {
+
+// Equal for problems that differ only in sizes, and whose sizes lie in the same half-octaves.
+std::string pool_of(const Problem& problem);
+
+// Safe from many threads, and across a fork.
+class Recorder {
+ public:
+  using Count = std::atomic<std::int64_t>;
+
+  // One per file, for the life of the process, since plans outlive their selector. It writes at exit too.
+  // Refuses a path that cannot be written or holds something else.
+  static Recorder& of(const std::filesystem::path& path);
+
+  // Where to count the runs of this problem. Writes the file every few seconds, for programs that are killed.
+  Count& count_for(const Problem& problem, const Warn& warn);
+  // Adds the runs since the last write to the file. A failure only warns, and the counts wait for the next.
+  void write(const Warn& warn);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Pool {
+    explicit Pool(const Problem& first) : problem{first} {}
+
+    Problem problem;  // the first stands for all
+    Count runs{0};
+  };
+
+  explicit Recorder(std::filesystem::path path) : path_{std::move(path)} {}
+
+  static void watch_exit_and_fork();
+  void add_to_file();
+
+  const std::filesystem::path path_;
+  std::map<std::string, Pool> pools_;
+  Clock::time_point written_ = Clock::now();
+  bool warned_ = false;
+};
+
+}  // namespace ft

@@ -1,0 +1,72 @@
+// firtune with a faulty family for each way in which a candidate can take a process down.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "kernels/catalog.hpp"
+
+namespace ft {
+namespace {
+
+using Task = decltype(CpuCall::task);
+
+// The default rule's recipe, after `spoil`.
+Family planted(const char* name, DeviceKind device, const std::function<void(Recipe&)>& spoil) {
+  return {.name = name,
+          .device = device,
+          .serves = [](const Problem&) { return true; },
+          .space = [](const Problem&, const DeviceInfo&) { return Space{}; },
+          .lower =
+              [name, spoil](const Problem& problem, const Parameters&, const DeviceInfo& info) {
+                static const Catalog sound{builtin_families(), builtin_sources()};
+                Recipe recipe = sound.lower(sound.default_config(problem, info), problem, info);
+                spoil(recipe);
+                // Or it might count as the default's twin, and be left out.
+                for (const char* letter = name; *letter != 0; ++letter)
+                  recipe.constants.push_back(std::byte(*letter));
+                return recipe;
+              }};
+}
+
+Family on_cpu(const char* name, Task task) {
+  return planted(name, DeviceKind::cpu, [task](Recipe& recipe) { recipe.launches = {{CpuCall{task, 1}}}; });
+}
+
+void hang_for_a_while(const KernelArguments& /*arguments*/, std::int64_t /*index*/) {
+  print("hanging\n");
+  std::this_thread::sleep_for(std::chrono::minutes{2});
+}
+
+void write_to_null(Recipe& recipe) { recipe.launches.back().target = Operand::none; }
+
+std::vector<Family> with_faults() {
+  std::vector<Family> families = builtin_families();
+  families.insert(
+      families.end(),
+      {planted("fault_access", DeviceKind::cpu, write_to_null),
+       on_cpu("fault_abort", [](const KernelArguments&, std::int64_t) { std::abort(); }),
+       on_cpu("fault_exit", [](const KernelArguments&, std::int64_t) { _exit(7); }),
+       on_cpu("fault_killed", [](const KernelArguments&, std::int64_t) { std::raise(SIGKILL); }),
+       planted("fault_memory", DeviceKind::cpu, [](Recipe& r) { r.workspace_bytes = std::int64_t{1} << 50; }),
+       on_cpu("hang", hang_for_a_while), planted("fault_access", DeviceKind::cuda, write_to_null),
+       planted("fault_compile", DeviceKind::cuda,
+               [](Recipe& r) { std::get<GpuCall>(r.launches.back().call).kernel.file = "missing.cuh"; })});
+  return families;
+}
+
+}  // namespace
+}  // namespace ft
+
+int main(int argc, char** argv) {
+  CLI::App app;
+  ft::CommonArguments common{.families = ft::with_faults};
+  ft::Actions actions;
+  add_tuning_commands(app, common, actions);
+  app.parse(argc, argv);
+  return actions.at(app.get_subcommands().at(0))();
+}

@@ -1,0 +1,196 @@
+// The tuner against a model of a device, with a clock of its own.
+
+#include "tuner/tune.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "formats/journal.hpp"
+#include "tests/support/system.hpp"
+#include "tests/tuner/toys.hpp"
+#include "tuner/shard.hpp"
+
+namespace ft {
+namespace {
+
+// "toy" is best at x = 64 and y = 256; "atomic" is twice as fast and "customary" five times as slow.
+class Model final : public Evaluator {
+ public:
+  Outcome evaluate(const Trial& trial) override {
+    trials.push_back(trial);
+    now += trial.stage == Stage::probe ? 0.2 : 0.01;
+    if (trial.stage == Stage::floor) return {.time_us = 1};
+    if (trial.stage == failing_stage && trial.config == failing)
+      return {.status = Status::wrong, .reason = "planted"};
+    const auto& [family, v] = trial.config;
+    const double off = std::abs(std::log2(v.at("x") / 64.0)) + std::abs(std::log2(v.at("y") / 256.0));
+    const double factor = family == "toy" ? 1 : family == "atomic" ? 0.5 : 5;
+    const double per_byte = trial.problem.dtype() == DType::float16 ? 20 : 1;
+    return {.time_us = 1e-6 * per_byte * trial.problem.bytes() * factor * (1 + slope * off), .error = 0.5};
+  }
+
+  [[nodiscard]] std::vector<Config> swept(std::int64_t height = 0) const {
+    std::vector<Config> configs;
+    for (const Trial& trial : trials) {
+      if (trial.stage == Stage::sweep && (height == 0 || trial.problem.input.height() == height))
+        configs.push_back(trial.config);
+    }
+    return configs;
+  }
+
+  double slope = 0.06;
+  Config failing;
+  Stage failing_stage = Stage::sweep;
+  double now = 0;
+  std::vector<Trial> trials;
+};
+
+class Tuner : public testing::Test {
+ protected:
+  static Workload workload(int height, double calls = 1, const std::string& more = "") {
+    return {std::to_string(height), blur(height, 2048, more), calls};
+  }
+
+  std::vector<TableEntry> run(const std::vector<Workload>& workloads, const Catalog& catalog = toy_catalog(),
+                              const DeviceIdentity& device = kCard) {
+    model.trials.clear();
+    model.now = 0;
+    late.clear();
+    const auto finished = [&](const TunedWorkload& done) {
+      if (done.out_of_time) late.push_back(done.workload.name);
+    };
+    return tune(workloads, catalog, {device}, model, options, {[](auto&&...) {}, finished, [](auto&&...) {}});
+  }
+
+  void forget(bool table_too) const {
+    std::filesystem::remove(journal_path(options.table));
+    if (table_too) std::filesystem::remove(options.table);
+  }
+
+  const ScratchDir dir;
+  Model model;
+  TuneOptions options{.table = dir / "t.json", .clock = [this] { return model.now; }};
+  std::vector<std::string> late;
+};
+
+TEST_F(Tuner, TheDefaultSearchMeasuresEachFamilysDefaultAndClimbs) {
+  EXPECT_EQ(run({workload(1000)}).at(0).config, toy(64, 256));
+  EXPECT_LE(model.swept().size(), 60);
+  EXPECT_THAT(model.swept(), testing::IsSupersetOf({toy(1), toy(1, 1, "customary"), toy(1, 1, "atomic")}));
+}
+
+TEST_F(Tuner, TheDefaultSearchStartsFromASimilarWorkloadsWinner) {
+  run({workload(1000), workload(1100)});
+  EXPECT_EQ(model.swept(1100).at(3), toy(64, 256));
+  run({workload(1200)});
+  EXPECT_EQ(model.swept().at(3), toy(64, 256)) << "from the table";
+}
+
+TEST_F(Tuner, ExhaustiveMeasuresAllAndRandomFollowsItsSeed) {
+  options.search.strategy = Strategy::exhaustive;
+  run({workload(1000)});
+  EXPECT_EQ(model.swept().size(), 3 * 144);
+  const auto drawn = [&](std::uint64_t seed) {
+    forget(true);
+    options.search = {.strategy = Strategy::random, .seed = seed};
+    run({workload(1000)});
+    return model.swept();
+  };
+  EXPECT_EQ(drawn(1).size(), 60);
+  EXPECT_EQ(drawn(1), drawn(1));
+  EXPECT_NE(drawn(1), drawn(2));
+}
+
+TEST_F(Tuner, ANondeterministicFamilyWinsOnlyWhereAllowed) {
+  EXPECT_EQ(run({workload(1000)}).at(0).config.family, "toy");
+  options.allow_nondeterministic = true;
+  EXPECT_EQ(run({workload(1000)}).at(0).config.family, "atomic");
+}
+
+TEST_F(Tuner, TheDefaultStaysUnlessBeatenByMoreThanTheNoise) {
+  model.slope = 0.0001;
+  EXPECT_EQ(run({workload(1000)}).at(0).config, toy(1));
+}
+
+TEST_F(Tuner, ACandidateThatFailsAtAnyStageCannotWin) {
+  model.failing = toy(64, 256);
+  for (const Stage stage : {Stage::sweep, Stage::final, Stage::probe}) {
+    forget(true);
+    model.failing_stage = stage;
+    const TableEntry entry = run({workload(1000)}).at(0);
+    EXPECT_NE(entry.config, model.failing);
+    EXPECT_LT(entry.time_us, entry.default_us);
+  }
+}
+
+TEST_F(Tuner, TheJournalAnswersOnlyForTheSameSourceDeviceAndToolchain) {
+  const std::vector<Workload> workloads{workload(1000), workload(1100)};
+  const std::vector<TableEntry> first = run(workloads);
+  const std::size_t swept = model.swept().size();
+  EXPECT_EQ(run(workloads), first);
+  EXPECT_EQ(model.trials.size(), 0);
+
+  DeviceIdentity upgraded = kCard;
+  upgraded.toolchain = "nvrtc 13.1";
+  run(workloads, toy_catalog("// changed"));
+  EXPECT_EQ(model.swept().size(), swept);
+  for (const DeviceIdentity& device : {kOtherCard, upgraded}) {
+    run(workloads, toy_catalog(), device);
+    EXPECT_EQ(model.swept().size(), swept);
+  }
+}
+
+TEST_F(Tuner, AHurriedRunKeepsABetterWinnerThatTheTableHas) {
+  run({workload(1000)});
+  forget(false);
+  options.budget_seconds = 0.03;
+  EXPECT_EQ(run({workload(1000)}).at(0).config, toy(64, 256));
+}
+
+TEST_F(Tuner, TheBudgetIsKeptToWithinATenth) {
+  options.search.strategy = Strategy::exhaustive;
+  std::vector<Workload> workloads;
+  for (int i = 0; i < 8; ++i) workloads.push_back(workload(1000 + i, 1 + 30 * i * i));
+  for (const double budget : {2.0, 3.0, 8.0, 25.0}) {
+    forget(true);
+    options.budget_seconds = budget;
+    const std::size_t entries = run(workloads).size();
+    EXPECT_NEAR(model.now, budget, budget / 10);
+    EXPECT_EQ(entries + late.size(), workloads.size());
+    EXPECT_EQ(late.empty(), budget > 2);
+  }
+}
+
+TEST_F(Tuner, TheBudgetGoesWhereCallsTimesTimeIsLargest) {
+  options.search.strategy = Strategy::exhaustive;
+  options.budget_seconds = 6;
+  // The third moves half the bytes of the first, but takes ten times as long.
+  run({workload(1000), workload(1001, 10), workload(1002, 1.9, ",'dtype':'half'"), workload(1003, 0.9)});
+  for (const int heavy : {1001, 1002}) {
+    EXPECT_GT(model.swept(heavy).size(), 2 * model.swept(1003).size()) << heavy;
+  }
+}
+
+TEST(Shards, AreEvenAndDoNotDependOnOrderOrNames) {
+  std::vector<Workload> workloads;
+  for (int i = 1; i <= 103; ++i) workloads.push_back({std::to_string(i), blur(10 * i, 100)});
+  std::vector<Workload> reversed{workloads.rbegin(), workloads.rend()};
+  reversed.push_back({"a twin", blur(10, 100)});
+  std::map<std::int64_t, int> owners;
+  for (int index = 0; index < 4; ++index) {
+    const std::vector<Workload> shard = take_shard(workloads, {index, 4});
+    EXPECT_THAT(shard.size(), testing::AnyOf(25, 26));
+    double rows = 0;
+    for (const Workload& one : shard) {
+      EXPECT_TRUE(owners.emplace(one.problem.input.height(), index).second);
+      rows += static_cast<double>(one.problem.input.height());
+    }
+    EXPECT_NEAR(rows, 10 * 103 * 104 / 8.0, 100);
+    for (const Workload& one : take_shard(reversed, {index, 4}))
+      EXPECT_EQ(owners.at(one.problem.input.height()), index);
+  }
+  EXPECT_EQ(owners.size(), workloads.size());
+}
+
+}  // namespace
+}  // namespace ft
