@@ -106,7 +106,7 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
   const SearchOptions search = search_options(arguments);
   const Catalog catalog = make_catalog(common);
 
-  constexpr double kGrace = 1.06;  // a turn that is nearly done may finish
+  constexpr double kGrace = 1.05;  // a turn that is nearly done may finish
   WorkerEvaluator evaluator{
       {.arguments = worker_arguments(common), .timeout_seconds = arguments.timeout, .overdue = [&] {
          return clock() > kGrace * arguments.budget.value_or(HUGE_VAL);

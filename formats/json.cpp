@@ -126,7 +126,7 @@ constexpr const char* kPlainNumber = "Write a plain number, without quotes.";
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
+Json parse_json(std::string_view text) try {
   // The parser would take a zero byte for the end, and drop what follows.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
     throw InputError{{.field = fmt::format("byte {}", zero + 1),
@@ -137,6 +137,12 @@ Json parse_json(std::string_view text) {
   Screen screen;
   Json::sax_parse(text, &screen, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
   return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+} catch (const std::bad_alloc&) {
+  // The parser's message about a fault spells out each blank line before it in eight bytes.
+  throw InputError{{.field = "the text",
+                    .value = "not JSON that fits in the memory left",
+                    .expected = "complete JSON of a smaller size",
+                    .remedy = "Check that it is whole, or split it into several files."}};
 }
 
 std::string one_line(const OrderedJson& value) {

@@ -55,7 +55,8 @@ void write_operand(const Tensor& tensor, Layout layout, const std::string& prefi
 }  // namespace
 
 DType read_dtype(const Fields& fields, const std::string& key) {
-  static const std::vector<std::string> names{
+  // Never destroyed, here and below: FIRTUNE_RECORD is read and written while the process exits.
+  static const auto& names = *new std::vector<std::string>{
       "float16 fp16 f16 half torch.float16 torch.half tf.float16 np.float16",
       "bfloat16 bf16 torch.bfloat16 tf.bfloat16",
       "float32 fp32 f32 float single torch.float32 torch.float tf.float32 np.float32",
@@ -64,7 +65,7 @@ DType read_dtype(const Fields& fields, const std::string& key) {
 }
 
 Problem read_problem(const Fields& fields, const std::vector<std::string>& other_keys) {
-  static const std::vector<std::string> layouts{
+  static const auto& layouts = *new std::vector<std::string>{
       "nchw channels_first planar contiguous contiguous_format torch.contiguous_format",
       "nhwc channels_last torch.channels_last"};
   const Operator op = read_operator(fields, other_keys).read(fields);

@@ -4,39 +4,68 @@
 #include <cmath>
 
 namespace ft {
+namespace {
 
-double guessed_stake(const Workload& workload) {
+double work_of(const Workload& workload) {
   constexpr double kCallBytes = 1 << 20;  // what starting a call costs, roughly, in bytes moved
-  return workload.calls * (static_cast<double>(workload.problem.bytes()) + kCallBytes);
+  return static_cast<double>(workload.problem.bytes()) + kCallBytes;
 }
 
-bool Budget::has_room(double turns) const {
-  return !total_ || clock_() + turns * (opening_.value.value_or(0) + closing_.value.value_or(0)) < *total_;
+}  // namespace
+
+double guessed_stake(const Workload& workload) { return workload.calls * work_of(workload); }
+
+// What an opening and a closing grow with. On a GPU they are mostly compiling, whatever the size.
+double Budget::heft(const Workload& workload) const {
+  return device_ == DeviceKind::cpu ? work_of(workload) : 1;
 }
 
-void Budget::begin_turn(const Workload& workload, std::size_t later, double later_stake) {
-  turn_ = {.calls = workload.calls,
-           .stake = guessed_stake(workload),
-           .later = static_cast<double>(later),
-           .later_stake = later_stake,
-           .began = clock_(),
-           .finals_end = total_.value_or(HUGE_VAL)};
+bool Budget::is_worth_a_turn(const Workload& workload) const {
+  const double fixed = heft(workload) * (opening_.value.value_or(0) + closing_.value.value_or(0));
+  return !total_ || clock_() + 2 * fixed < *total_;
+}
+
+void Budget::line_up(const std::vector<const Workload*>& workloads) {
+  line_.assign(workloads.size() + 1, {});
+  for (std::size_t i = workloads.size(); i-- > 0;) {
+    line_[i] = {workloads[i], line_[i + 1].stakes + guessed_stake(*workloads[i]),
+                line_[i + 1].hefts + heft(*workloads[i])};
+  }
+}
+
+void Budget::begin_turn(std::size_t index) {
+  turn_ = {.index = index, .began = clock_(), .finals_end = total_.value_or(HUGE_VAL)};
 }
 
 void Budget::plan_sweep(std::optional<double> default_us) {
+  const Workload& workload = *line_[turn_.index].workload;
   const double now = clock_();
-  opening_.add(now - turn_.began);
+  const double left = std::max(*total_ - now, 0.0);
+  opening_.add((now - turn_.began) / heft(workload));
+  double stake = guessed_stake(workload);
   if (default_us > 0) {
-    const double surprise = std::log(turn_.calls * *default_us / turn_.stake);
-    turn_.stake *= std::exp(surprise - log_surprise_.value.value_or(surprise));
+    const double surprise = std::log(workload.calls * *default_us / stake);
+    stake *= std::exp(surprise - log_surprise_.value.value_or(surprise));
     log_surprise_.add(surprise);
   }
-  const double left = std::max(*total_ - now, 0.0);
-  const double closing = closing_.value.value_or(std::min(left / 3, 5 * *opening_.value));
-  // Where not all can have a turn, a sweep here wins more than the bare defaults of the least of them.
-  const double reserved = std::min(turn_.later * (*opening_.value + closing), 0.75 * left);
-  turn_.sweep_ends = now + (left - reserved - closing) * turn_.stake / (turn_.stake + turn_.later_stake);
-  turn_.finals_end = *total_ - reserved - closing / 2;
+  const double usual_closing = closing_.value.value_or(2 * *opening_.value);
+  // Until one has been seen, err on the long side: a closing that overruns the budget loses its entry.
+  const double closing = std::clamp(usual_closing * heft(workload), closing_.value ? 0 : left / 12, left / 2);
+  const double spare = left - closing;
+
+  // A turn without a sweep wins nothing. So where not all fit, count on as many as leave half for sweeps.
+  const auto next = line_.begin() + turn_.index + 1;
+  const auto cost_before = [&](const Waiting& place) {
+    return (next->hefts - place.hefts) * (*opening_.value + usual_closing);
+  };
+  auto end = line_.end() - 1;
+  if (cost_before(*end) > 0.75 * spare) {
+    end = std::partition_point(next, end,
+                               [&](const Waiting& place) { return cost_before(place) <= spare / 2; }) -
+          1;
+  }
+  turn_.sweep_ends = now + (spare - cost_before(*end)) * stake / (stake + (next->stakes - end->stakes));
+  turn_.finals_end = *total_ - cost_before(*end) - closing * 0.75;
 }
 
 bool Budget::may_sweep(std::optional<double> default_us) {
@@ -49,7 +78,7 @@ bool Budget::may_sweep(std::optional<double> default_us) {
 bool Budget::may_repeat() const { return clock_() < turn_.finals_end; }
 
 void Budget::end_turn() {
-  if (turn_.sweep_ends) closing_.add(clock_() - turn_.last_asked);
+  if (turn_.sweep_ends) closing_.add((clock_() - turn_.last_asked) / heft(*line_[turn_.index].workload));
 }
 
 }  // namespace ft

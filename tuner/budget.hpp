@@ -3,7 +3,9 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
+#include "core/identity.hpp"
 #include "formats/workloads.hpp"
 
 namespace ft {
@@ -19,14 +21,16 @@ double guessed_stake(const Workload& workload);
 class Budget {
  public:
   // No `seconds`: no limit.
-  Budget(std::optional<double> seconds, RunClock clock) : total_{seconds}, clock_{std::move(clock)} {}
+  Budget(std::optional<double> seconds, RunClock clock, DeviceKind device)
+      : total_{seconds}, clock_{std::move(clock)}, device_{device} {}
 
   [[nodiscard]] double fraction_spent() const { return total_ ? clock_() / *total_ : 0; }
-  // Whether `turns` more, of the usual length less their sweeps, would fit.
-  [[nodiscard]] bool has_room(double turns) const;
+  // Whether another turn for it would leave its sweep as long as its opening and closing.
+  [[nodiscard]] bool is_worth_a_turn(const Workload& workload) const;
 
-  // `later` workloads come after this one, and `later_stake` is the sum of their guessed stakes.
-  void begin_turn(const Workload& workload, std::size_t later, double later_stake);
+  // The workloads whose turns come next, in order.
+  void line_up(const std::vector<const Workload*>& workloads);
+  void begin_turn(std::size_t index);
   // `default_us` is missing where the default failed.
   bool may_sweep(std::optional<double> default_us);
   [[nodiscard]] bool may_repeat() const;
@@ -39,23 +43,29 @@ class Budget {
     void add(double sample) { value = (value.value_or(sample) + sample) / 2; }
   };
 
+  struct Waiting {
+    const Workload* workload;
+    double stakes;  // sums, from this one to the last
+    double hefts;
+  };
+
   struct Turn {
-    double calls = 1;
-    double stake = 0;
-    double later = 0;
-    double later_stake = 0;
+    std::size_t index = 0;
     double began = 0;
     double last_asked = 0;
     std::optional<double> sweep_ends;
     double finals_end = 0;
   };
 
+  [[nodiscard]] double heft(const Workload& workload) const;
   void plan_sweep(std::optional<double> default_us);
 
   std::optional<double> total_;
   RunClock clock_;
+  DeviceKind device_;
+  std::vector<Waiting> line_;  // and an empty place after the last
   Turn turn_;
-  Average opening_;
+  Average opening_;  // seconds per unit of heft
   Average closing_;
   Average log_surprise_;  // measured stakes over guessed ones
 };

@@ -103,7 +103,8 @@ class Search {
     std::vector<double> floors;
     std::map<std::size_t, std::vector<double>> times;
     const std::string field = name_of_field(finalists);
-    for (int round = 1; round <= kRounds && (round == 1 || pace_.may_repeat()); ++round) {
+    const int rounds = finalists.size() > 1 ? kRounds : 1;
+    for (int round = 1; round <= rounds && (round == 1 || pace_.may_repeat()); ++round) {
       const std::string heat = fmt::format("{}/{}", field, round);
       const Outcome floor = timed({.problem = problem_, .stage = Stage::floor, .heat = heat});
       if (!floor.ok()) throw DeviceError{"the copy floor could not be timed: " + floor.reason};

@@ -42,7 +42,7 @@ class Run {
         options_{options},
         events_{events},
         journalled_{evaluator, catalog, device.identity, journal_path(options.table), events.warn},
-        budget_{options.budget_seconds, options.clock} {
+        budget_{options.budget_seconds, options.clock, device.identity.kind} {
     std::unordered_set<std::string> own;
     for (const Workload& workload : workloads) {
       jobs_.push_back({{workload}});
@@ -70,10 +70,12 @@ class Run {
                        [](const Job* a, const Job* b) { return a->stake > b->stake; });
     }
     // What some searches leave of their share goes to those that were cut short.
-    for (std::int64_t before = -1; !open.empty() && before < measured_ && budget_.has_room(2);) {
+    for (std::int64_t before = -1; !open.empty() && before < measured_;) {
       before = measured_;
       give_turns(open);
-      std::erase_if(open, [](const Job* job) { return job->finished; });
+      std::erase_if(open, [&](const Job* job) {
+        return job->finished || !budget_.is_worth_a_turn(job->done.workload);
+      });
     }
     std::vector<TableEntry> entries;
     for (Job& job : jobs_) {
@@ -124,12 +126,13 @@ class Run {
   }
 
   void give_turns(const std::vector<Job*>& jobs) try {
-    std::vector<double> later_stake(jobs.size());
-    for (std::size_t i = jobs.size() - 1; i > 0; --i) later_stake[i - 1] = later_stake[i] + jobs[i]->stake;
+    std::vector<const Workload*> workloads;
+    for (const Job* job : jobs) workloads.push_back(&job->done.workload);
+    budget_.line_up(workloads);
     const std::size_t lookahead = options_.search.strategy == Strategy::exhaustive ? 3 : 1;
     std::deque<std::vector<Candidate>> upcoming;
-    for (std::size_t i = 0; i < jobs.size() && budget_.has_room(0); ++i, upcoming.pop_front()) {
-      budget_.begin_turn(jobs[i]->done.workload, jobs.size() - i - 1, later_stake[i]);
+    for (std::size_t i = 0; i < jobs.size() && budget_.fraction_spent() < 1; ++i, upcoming.pop_front()) {
+      budget_.begin_turn(i);
       while (upcoming.size() <= lookahead && i + upcoming.size() < jobs.size()) {
         const Problem& problem = jobs[i + upcoming.size()]->done.workload.problem;
         compile_ahead(problem, upcoming.emplace_back(candidates_for(problem)));

@@ -34,7 +34,18 @@ def filled(item, count=None):
         (lambda: '{"workloads":"' + "\t" * (LARGEST - 20), "not JSON"),
         (lambda: "\n" * LARGEST, "not JSON"),
     ],
-    ids="size depth numbers objects strings most-numbers most-objects string tabs blank".split(),
+    ids=[
+        "size",
+        "depth",
+        "numbers",
+        "objects",
+        "strings",
+        "most-numbers",
+        "most-objects",
+        "string",
+        "tabs",
+        "blank",
+    ],
 )
 def test_a_vast_file_is_refused(tmp_path, make, message):
     path = tmp_path / "w.json"

@@ -13,12 +13,15 @@ WORKLOADS = [
     *blurs([8]),
     {"op": "upfirdn2d", "dtype": "half", "shape": [1, 2, 5, 5], "strides": [99, 40, 7, 1], "alignment": 2},
     {"op": "upfirdn2d", "dtype": "f64", "shape": [1, 1, 5, 5], "filter_shape": [3], "filter_dtype": "f64"},
+    {"op": "interpolate", "shape": [1, 1, 5, 5], "mode": "bicubic", "size": [3, 9], "antialias": True},
+    {"op": "interpolate_backward", "shape": [1, 2, 5, 5], "mode": "nearest_exact", "scale_factor": 1.5},
 ]
 
 GONE = object()
 DEVICE = ("devices", 0)
 ENTRY = (*DEVICE, "entries", 0)
 PROBLEM = (*ENTRY, "problem")
+RESIZE = (*DEVICE, "entries", 3, "problem")
 DAMAGE = [
     ((), "format", "other"),
     ((), "version", 2),
@@ -46,6 +49,12 @@ DAMAGE = [
     (PROBLEM, "padding", [1, 2]),
     (PROBLEM, "flip_filter", "no"),
     (PROBLEM, "mode", "bicubic"),
+    (RESIZE, "mode", "area"),
+    (RESIZE, "mode", GONE),
+    (RESIZE, "size", GONE),
+    (RESIZE, "size", [0, 4]),
+    (RESIZE, "scale_factor", [2, 2]),
+    (RESIZE, "up", [2, 2]),
 ]
 
 

@@ -32,6 +32,14 @@ TEST_F(Record, PoolsOnlyProblemsThatDifferALittleInSize) {
   }
 }
 
+TEST_F(Record, PoolsResizesOfNearlyOneSizeAndRatio) {
+  const auto resize = [](const std::string& sizes) {
+    return pool_of(problem_from("'op':'interpolate','mode':'bicubic'," + sizes));
+  };
+  EXPECT_EQ(resize("'shape':[1,3,250,270],'size':[120,130]"), resize("'shape':[1,3,260,240],'size':128"));
+  EXPECT_NE(resize("'shape':[1,3,250,270],'size':[120,130]"), resize("'shape':[1,3,250,270],'size':64"));
+}
+
 TEST_F(Record, SeveralProcessesLeaveTensOfWorkloadsWithEveryRunCounted) {
   std::vector<std::future<Finished>> programs;
   for (int i = 0; i < 4; ++i)

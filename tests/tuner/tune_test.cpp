@@ -151,7 +151,7 @@ TEST_F(Tuner, TheBudgetIsKeptToWithinATenth) {
   options.search.strategy = Strategy::exhaustive;
   std::vector<Workload> workloads;
   for (int i = 0; i < 8; ++i) workloads.push_back(workload(1000 + i, 1 + 30 * i * i));
-  for (const double budget : {2.0, 3.0, 8.0, 25.0}) {
+  for (const double budget : {2.0, 5.0, 8.0, 25.0}) {
     forget(true);
     options.budget_seconds = budget;
     const std::size_t entries = run(workloads).size();
@@ -159,6 +159,16 @@ TEST_F(Tuner, TheBudgetIsKeptToWithinATenth) {
     EXPECT_EQ(entries + late.size(), workloads.size());
     EXPECT_EQ(late.empty(), budget > 2);
   }
+}
+
+TEST_F(Tuner, ABudgetTooSmallForAllStillBuysWins) {
+  options.budget_seconds = 4;
+  std::vector<Workload> workloads;
+  for (int i = 0; i < 30; ++i) workloads.push_back(workload(1000 + i));
+  const std::vector<TableEntry> entries = run(workloads);
+  EXPECT_THAT(late, testing::Contains("1000"));
+  EXPECT_GE(std::count_if(entries.begin(), entries.end(), [](const auto& e) { return e.config != toy(1); }),
+            4);
 }
 
 TEST_F(Tuner, TheBudgetGoesWhereCallsTimesTimeIsLargest) {
