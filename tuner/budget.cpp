@@ -6,6 +6,8 @@
 namespace ft {
 namespace {
 
+constexpr double kMargin = 1.1;  // on the openings and closings to come
+
 double work_of(const Workload& workload) {
   constexpr double kCallBytes = 1 << 20;  // what starting a call costs, roughly, in bytes moved
   return static_cast<double>(workload.problem.bytes()) + kCallBytes;
@@ -41,6 +43,7 @@ void Budget::plan_sweep(std::optional<double> default_us) {
   const Workload& workload = *line_[turn_.index].workload;
   const double now = clock_();
   const double left = std::max(*total_ - now, 0.0);
+  turn_.opened = now;
   opening_.add((now - turn_.began) / heft(workload));
   double stake = guessed_stake(workload);
   if (default_us > 0) {
@@ -53,13 +56,14 @@ void Budget::plan_sweep(std::optional<double> default_us) {
   const double closing = std::clamp(usual_closing * heft(workload), closing_.value ? 0 : left / 12, left / 2);
   const double spare = left - closing;
 
-  // A turn without a sweep wins nothing. So where not all fit, count on as many as leave half for sweeps.
+  // A turn without a sweep wins nothing. So where turns for all would leave the sweeps less than a quarter of
+  // the budget, count on only as many as leave them half.
   const auto next = line_.begin() + turn_.index + 1;
   const auto cost_before = [&](const Waiting& place) {
-    return (next->hefts - place.hefts) * (*opening_.value + usual_closing);
+    return (next->hefts - place.hefts) * (*opening_.value + usual_closing) * kMargin;
   };
   auto end = line_.end() - 1;
-  if (cost_before(*end) > 0.75 * spare) {
+  if (swept_ + spare - cost_before(*end) < *total_ / 4) {
     end = std::partition_point(next, end,
                                [&](const Waiting& place) { return cost_before(place) <= spare / 2; }) -
           1;
@@ -78,7 +82,9 @@ bool Budget::may_sweep(std::optional<double> default_us) {
 bool Budget::may_repeat() const { return clock_() < turn_.finals_end; }
 
 void Budget::end_turn() {
-  if (turn_.sweep_ends) closing_.add((clock_() - turn_.last_asked) / heft(*line_[turn_.index].workload));
+  if (!turn_.sweep_ends) return;
+  swept_ += turn_.last_asked - turn_.opened;
+  closing_.add((clock_() - turn_.last_asked) / heft(*line_[turn_.index].workload));
 }
 
 }  // namespace ft

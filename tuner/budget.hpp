@@ -52,6 +52,7 @@ class Budget {
   struct Turn {
     std::size_t index = 0;
     double began = 0;
+    double opened = 0;
     double last_asked = 0;
     std::optional<double> sweep_ends;
     double finals_end = 0;
@@ -65,7 +66,8 @@ class Budget {
   DeviceKind device_;
   std::vector<Waiting> line_;  // and an empty place after the last
   Turn turn_;
-  Average opening_;  // seconds per unit of heft
+  double swept_ = 0;  // seconds, in all turns so far
+  Average opening_;   // seconds per unit of heft
   Average closing_;
   Average log_surprise_;  // measured stakes over guessed ones
 };

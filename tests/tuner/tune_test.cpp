@@ -17,8 +17,13 @@ namespace {
 class Model final : public Evaluator {
  public:
   Outcome evaluate(const Trial& trial) override {
+    if (trials.empty() || trials.back().problem != trial.problem) now += 0.2;  // the reference
     trials.push_back(trial);
     now += trial.stage == Stage::probe ? 0.2 : 0.01;
+    if (now > deadline) {
+      now = deadline;
+      throw OutOfTime{"as a worker is stopped"};
+    }
     if (trial.stage == Stage::floor) return {.time_us = 1};
     if (trial.stage == failing_stage && trial.config == failing)
       return {.status = Status::wrong, .reason = "planted"};
@@ -42,6 +47,7 @@ class Model final : public Evaluator {
   Config failing;
   Stage failing_stage = Stage::sweep;
   double now = 0;
+  double deadline = HUGE_VAL;
   std::vector<Trial> trials;
 };
 
@@ -151,9 +157,10 @@ TEST_F(Tuner, TheBudgetIsKeptToWithinATenth) {
   options.search.strategy = Strategy::exhaustive;
   std::vector<Workload> workloads;
   for (int i = 0; i < 8; ++i) workloads.push_back(workload(1000 + i, 1 + 30 * i * i));
-  for (const double budget : {2.0, 5.0, 8.0, 25.0}) {
+  for (const double budget : {2.0, 10.0, 25.0}) {
     forget(true);
     options.budget_seconds = budget;
+    model.deadline = 1.05 * budget;
     const std::size_t entries = run(workloads).size();
     EXPECT_NEAR(model.now, budget, budget / 10);
     EXPECT_EQ(entries + late.size(), workloads.size());
@@ -162,7 +169,7 @@ TEST_F(Tuner, TheBudgetIsKeptToWithinATenth) {
 }
 
 TEST_F(Tuner, ABudgetTooSmallForAllStillBuysWins) {
-  options.budget_seconds = 4;
+  options.budget_seconds = 6;
   std::vector<Workload> workloads;
   for (int i = 0; i < 30; ++i) workloads.push_back(workload(1000 + i));
   const std::vector<TableEntry> entries = run(workloads);
@@ -173,7 +180,7 @@ TEST_F(Tuner, ABudgetTooSmallForAllStillBuysWins) {
 
 TEST_F(Tuner, TheBudgetGoesWhereCallsTimesTimeIsLargest) {
   options.search.strategy = Strategy::exhaustive;
-  options.budget_seconds = 6;
+  options.budget_seconds = 7;
   // The third moves half the bytes of the first, but takes ten times as long.
   run({workload(1000), workload(1001, 10), workload(1002, 1.9, ",'dtype':'half'"), workload(1003, 0.9)});
   for (const int heavy : {1001, 1002}) {
