@@ -23,11 +23,14 @@ std::string row_name(const Subject& subject, Role role) {
 }
 
 // An iteration is one sample, so Google Benchmark has no count of iterations to search for.
-void register_row(const std::string& name, std::function<void(benchmark::State&)> body) {
-  benchmark::RegisterBenchmark(name.c_str(), std::move(body))
+void register_row([[maybe_unused]] const std::string& name,
+                  [[maybe_unused]] const std::function<void(benchmark::State&)>& body) {
+#ifndef __clang_analyzer__  // it cannot see that the registry owns the benchmark
+  benchmark::RegisterBenchmark(name.c_str(), body)
       ->UseManualTime()
       ->Iterations(1)
       ->ReportAggregatesOnly(false);
+#endif
 }
 
 class Session {
