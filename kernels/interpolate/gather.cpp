@@ -72,6 +72,11 @@ struct Shares {
 // What both families ask of a patch.
 void restrict_patch(Space& space, const Problem& problem) {
   space.axis("eager_loads", {0, 1}, 1);
+  // Saving registers pays only where there are threads to use them, and few loads to wait for.
+  space.prefer([=](const Parameters& v) {
+    return v.at("eager_loads") == 1 ||
+           (problem.output.bytes() >= std::max<std::int64_t>(problem.input.bytes(), 8 << 20));
+  });
   space.require("the patch fits in registers", [=](const Parameters& v) {
     return Shares{problem, v}.sums() <= 64;
   });
@@ -122,7 +127,7 @@ Space long_space(const Problem& problem, const DeviceInfo& /*device*/) {
   const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
   Space space;
   space.axis("loop_x", {1, 2, 4, 8}, 2);
-  space.axis("loop_y", {1, 2, 4, 8}, 2);
+  space.axis("loop_y", {1, 2, 4, 8}, problem.output.height() >= 8 ? 4 : 2);
   space.axis("loop_minor", {1, 2, 4, 8}, planar ? 4 : std::min(most_channel_lanes(problem), 4));
   space.axis("block_x", {32, 128}, down < 4 ? 128 : 32);
   space.axis("block_y", {1, 2, 4, 8, 16}, down < 4 ? 1 : down < 16 ? 4 : 8);

@@ -71,9 +71,8 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   space.axis("tile_w", {128, 256, 512, 1024, 2048}, long_bands ? 256 : 512);
   space.axis("tile_h", {2, 4, 8, 16}, 4);
   space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step <= 5 ? 2 : 1);
-  space.axis("loop_y", {1, 2, 4, 8}, long_bands ? 4 : 2);
-  space.axis("block_y", {1, 2, 4, 8}, long_bands ? 4 : 1);
-  space.axis("eager_loads", {0, 1}, 1);
+  space.axis("loop_y", {1, 2, 4, 8}, 4);
+  space.axis("block_y", {1, 2, 4, 8}, long_bands ? 2 : 1);
 
   space.require("the sums fit in registers", [=](const Parameters& v) {
     const Tiling t{problem, v};
@@ -145,7 +144,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                                {"kRows", rows},
                                {"kTaps", batch_length(ceil_div(x.span(), lanes),
                                                       std::min(192 / (t.patch_x * t.sum_size), 20))},
-                               {"kEagerLoads", v.at("eager_loads")},
+
                                {"kSharedAcross", lanes > 1}}},
       .grid = {t.blocks(), t.views.batches},
       .block = {round_up(batch_length(t.items(columns), kMaxThreads), 32)},

@@ -73,7 +73,7 @@ FT_INLINE void resize_across(const ResizeTwoStageParams& p, const Sum* strip, in
   }
 }
 
-FT_KERNEL(ResizeTwoStageParams, 512, kEagerLoads) {
+FT_KERNEL(ResizeTwoStageParams, 512, /*eager loads*/ 1) {
   int tile = block_index();
   const int first_group = p.tiles_x.peel(tile) * p.groups_x.value;
   const int first_strip = tile * p.strips.value;

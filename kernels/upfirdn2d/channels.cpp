@@ -34,7 +34,7 @@ Space space(const Problem& problem, const DeviceInfo& /*device*/) {
   space.axis("loop_minor", {1, 2, 4, 8}, std::min(most_lanes(problem), 4));
   space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, op.x.down > op.x.up ? 1 : 2));
   space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, op.y.up == op.y.down ? 8 : 4));
-  space.axis("eager_loads", {0, 1}, 0);
+
   space.axis("block_x", {64, 128, 256}, 128);
 
   space.require("loop_minor channels are one aligned access",
@@ -70,8 +70,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                               .patches_x = Divisor::of(ceil_div(problem.output.width(), patch.x.outputs)),
                               .patches_y = Divisor::of(ceil_div(problem.output.height(), patch.y.outputs)),
                               .batch = static_cast<int>(problem.output.batch())};
-  const GpuCall call{.kernel = patch.kernel(
-                         "channels", {{"kLanes", v.at("loop_minor")}, {"kEagerLoads", v.at("eager_loads")}}),
+  const GpuCall call{.kernel = patch.kernel("channels", {{"kLanes", v.at("loop_minor")}}),
                      .grid = {ceil_div(threads(problem, v), v.at("block_x"))},
                      .block = {v.at("block_x")}};
   return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};

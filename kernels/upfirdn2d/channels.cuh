@@ -12,7 +12,7 @@ struct RawRow {
   Pack<T, kLanes> pixels[AxisX::kInputs];
 };
 
-FT_KERNEL(ChannelsParams, 256, kEagerLoads) {
+FT_KERNEL(ChannelsParams, 256) {
   int image = block_index() * block_threads() + thread_index();
   const int channel = p.groups.peel(image) * kLanes;
   const int patch_x = p.patches_x.peel(image);

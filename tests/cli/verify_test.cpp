@@ -104,7 +104,7 @@ TEST_F(Gpu, VerifyReadsKernelsFromAFolderAndDumpsThem) {
   std::string text = read_file("kernels/upfirdn2d/gather.cuh");
   scratch.write("kernels/upfirdn2d/gather.cuh", text.replace(text.find("total += sum"), 12, "total -= sum"));
   const Finished run =
-      run_program({built_program("firtune"), "verify", kAnswers, "--only", "fir/1", "--config", "large",
+      run_program({built_program("firtune"), "verify", kAnswers, "--only", "fir/0", "--config", "large",
                    "--kernel-dir", scratch / "kernels", "--dump", scratch / "dump"});
   EXPECT_EQ(run.status, 1) << run.out << run.err;
   EXPECT_THAT(read_file(scratch / "dump/kernels/upfirdn2d/gather.cuh"), HasSubstr("total -= sum"));
