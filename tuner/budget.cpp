@@ -22,21 +22,24 @@ double Budget::heft(const Workload& workload) const {
   return device_ == DeviceKind::cpu ? work_of(workload) : 1;
 }
 
-bool Budget::is_worth_a_turn(const Workload& workload) const {
-  const double fixed = heft(workload) * (opening_.value.value_or(0) + closing_.value.value_or(0));
-  return !total_ || clock_() + 2 * fixed < *total_;
+bool Budget::fits(double hefts) const {
+  return !total_ || clock_() + hefts * (opening_.value.value_or(0) + closing_.value.value_or(0)) < *total_;
 }
 
+bool Budget::is_worth_a_turn(const Workload& workload) const { return fits(2 * heft(workload)); }
+
 void Budget::line_up(const std::vector<const Workload*>& workloads) {
-  line_.assign(workloads.size() + 1, {});
+  line_.assign(workloads.size() + 1, {.least_heft = HUGE_VAL});
   for (std::size_t i = workloads.size(); i-- > 0;) {
     line_[i] = {workloads[i], line_[i + 1].stakes + guessed_stake(*workloads[i]),
-                line_[i + 1].hefts + heft(*workloads[i])};
+                line_[i + 1].hefts + heft(*workloads[i]),
+                std::min(line_[i + 1].least_heft, heft(*workloads[i]))};
   }
 }
 
-void Budget::begin_turn(std::size_t index) {
+bool Budget::begin_turn(std::size_t index) {
   turn_ = {.index = index, .began = clock_(), .finals_end = total_.value_or(HUGE_VAL)};
+  return fits(heft(*line_[index].workload)) || !fits(line_[index].least_heft);
 }
 
 void Budget::plan_sweep(std::optional<double> default_us) {
@@ -69,7 +72,7 @@ void Budget::plan_sweep(std::optional<double> default_us) {
           1;
   }
   turn_.sweep_ends = now + (spare - cost_before(*end)) * stake / (stake + (next->stakes - end->stakes));
-  turn_.finals_end = *total_ - cost_before(*end) - closing * 0.75;
+  turn_.finals_end = std::min(*turn_.sweep_ends + closing / 2, *total_ - cost_before(*end) - closing * 0.75);
 }
 
 bool Budget::may_sweep(std::optional<double> default_us) {

@@ -30,7 +30,8 @@ class Budget {
 
   // The workloads whose turns come next, in order.
   void line_up(const std::vector<const Workload*>& workloads);
-  void begin_turn(std::size_t index);
+  // False where it would not fit and a later one would.
+  bool begin_turn(std::size_t index);
   // `default_us` is missing where the default failed.
   bool may_sweep(std::optional<double> default_us);
   [[nodiscard]] bool may_repeat() const;
@@ -47,6 +48,7 @@ class Budget {
     const Workload* workload;
     double stakes;  // sums, from this one to the last
     double hefts;
+    double least_heft;
   };
 
   struct Turn {
@@ -59,6 +61,7 @@ class Budget {
   };
 
   [[nodiscard]] double heft(const Workload& workload) const;
+  [[nodiscard]] bool fits(double hefts) const;
   void plan_sweep(std::optional<double> default_us);
 
   std::optional<double> total_;

@@ -132,12 +132,12 @@ class Run {
     const std::size_t lookahead = options_.search.strategy == Strategy::exhaustive ? 3 : 1;
     std::deque<std::vector<Candidate>> upcoming;
     for (std::size_t i = 0; i < jobs.size() && budget_.fraction_spent() < 1; ++i, upcoming.pop_front()) {
-      budget_.begin_turn(i);
+      const bool fits = budget_.begin_turn(i);
       while (upcoming.size() <= lookahead && i + upcoming.size() < jobs.size()) {
         const Problem& problem = jobs[i + upcoming.size()]->done.workload.problem;
         compile_ahead(problem, upcoming.emplace_back(candidates_for(problem)));
       }
-      take_turn(*jobs[i], upcoming.front());
+      if (fits) take_turn(*jobs[i], upcoming.front());
       budget_.end_turn();
     }
   } catch (const OutOfTime&) {

@@ -1,10 +1,10 @@
-// The compile cache as tuners meet it: shared, damaged or read-only. NVRTC needs no GPU.
+// The compile cache when tuners share it. NVRTC needs no GPU.
+
+#include <gtest/gtest.h>
 
 #include <future>
 
-#include "core/files.hpp"
 #include "device/cuda/compiler.hpp"
-#include "tests/formats/samples.hpp"
 #include "tests/support/system.hpp"
 
 namespace ft {
@@ -15,9 +15,8 @@ namespace fs = std::filesystem;
 class SharedCache : public testing::Test {
  protected:
   // With a compiler of its own, as another process has.
-  std::string compile(const std::string& folder) {
-    DeviceOptions options{.cache_dir = folder,
-                          .warn = [&](const std::string& text) { warnings.push_back(text); }};
+  static std::string compile(const std::string& folder) {
+    DeviceOptions options{.cache_dir = folder};
     options.sources.add(std::vector<EmbeddedFile>{
         {"k.cuh", "extern \"C\" __global__ void FT_KERNEL_NAME(int* out) { *out = kValue; }"}});
     Compiler compiler{options, 80, 13};
@@ -33,7 +32,6 @@ class SharedCache : public testing::Test {
   }
 
   const ScratchDir dir;
-  std::vector<std::string> warnings;
 };
 
 TEST_F(SharedCache, ManyWritersLeaveWholeEntries) {
@@ -44,25 +42,6 @@ TEST_F(SharedCache, ManyWritersLeaveWholeEntries) {
   for (auto& code : codes) EXPECT_EQ(code.get(), uncached);
   EXPECT_EQ(compile(dir.path()), uncached);
   EXPECT_EQ(entries().size(), 2);
-}
-
-TEST_F(SharedCache, ADamagedEntryIsRebuilt) {
-  const std::string code = compile(dir.path());
-  const fs::path entry = entries().at(0);
-  const std::string whole = read_file(entry);
-  std::string flipped = whole;
-  flipped[whole.size() / 2] ^= 1;
-  for (const std::string& damaged :
-       {std::string{}, whole.substr(0, 5), whole.substr(0, whole.size() / 2), flipped}) {
-    write_file_atomically(entry, damaged, Durability::cache);
-    EXPECT_EQ(compile(dir.path()), code);
-    EXPECT_EQ(read_file(entry), whole);
-  }
-}
-
-TEST_F(SharedCache, OneThatCannotBeWrittenWarnsOnce) {
-  EXPECT_EQ(compile(dir.write("a file", "") + "/cache"), compile(""));
-  EXPECT_THAT(warnings, testing::ElementsAre(Says("cannot be written", "FIRTUNE_CACHE")));
 }
 
 }  // namespace

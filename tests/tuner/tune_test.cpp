@@ -188,6 +188,21 @@ TEST_F(Tuner, TheBudgetGoesWhereCallsTimesTimeIsLargest) {
   }
 }
 
+TEST(Budget, OnTheCpuPassesOverALargeWorkloadThatNoLongerFits) {
+  double now = 0;
+  Budget budget{10, [&] { return now; }, DeviceKind::cpu};
+  const Workload large{"large", blur(2000, 2000)};
+  const Workload small{"small", blur(8, 8)};
+  budget.line_up({&large, &large, &small});
+  ASSERT_TRUE(budget.begin_turn(0));
+  now = 3;
+  budget.may_sweep(100);
+  now = 7;
+  budget.end_turn();
+  EXPECT_FALSE(budget.begin_turn(1));
+  EXPECT_TRUE(budget.begin_turn(2));
+}
+
 TEST(Shards, AreEvenAndDoNotDependOnOrderOrNames) {
   std::vector<Workload> workloads;
   for (int i = 1; i <= 103; ++i) workloads.push_back({std::to_string(i), blur(10 * i, 100)});
