@@ -116,7 +116,10 @@ void Timer::settle(const Replay& replay) {
 
 double Timer::microseconds(const Replay& replay, double cutoff_us) {
   const double first = replay(1).front() * 1e6;
-  return first > cutoff_us ? first : median(replay(7)) * 1e6;
+  // Calls that take many milliseconds are steady, and seven of them would use up a budget.
+  constexpr double kEnoughUs = 40'000;
+  const auto more = static_cast<int>(std::min(kEnoughUs / first, 7.0));
+  return first > cutoff_us || more == 0 ? first : median(replay(more)) * 1e6;
 }
 
 }  // namespace ft
