@@ -26,6 +26,8 @@ std::string Recipe::digest() const {
       const auto& cpu = std::get<CpuCall>(launch.call);
       text += fmt::format("{} {}", reinterpret_cast<const void*>(cpu.task), cpu.tasks);
     }
+    text += fmt::format(" {} {} {} {} ", static_cast<int>(launch.source), static_cast<int>(launch.weights),
+                        static_cast<int>(launch.target), workspace_bytes);
     text += as_text(launch.parameters);
   }
   return ft::digest(text);

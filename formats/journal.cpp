@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <fstream>
 
 #include "formats/records.hpp"
@@ -45,12 +46,16 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
   for (std::int64_t number = 1; std::getline(stream, line); ++number) {
     if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
     const std::string place = fmt::format("{}:{}", path.string(), number);
-    if (!Json::accept(line)) {
+    const Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (json.is_discarded()) {
       warn(place + ": skipped an incomplete line");
       continue;
     }
     try {
-      const Json json = parse_json(line);
+      // firtune wrote the line, so the slower, stricter parser is needed only to refuse deep nesting.
+      const auto brackets =
+          std::count_if(line.begin(), line.end(), [](char c) { return c == '[' || c == '{'; });
+      if (brackets > kMaxNesting) parse_json(line);
       take(read_record(Fields{json}));
     } catch (const InputError& error) {
       throw error.in_file(place);

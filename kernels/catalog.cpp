@@ -63,7 +63,10 @@ std::optional<std::string> Catalog::refusal(const Config& config, const Problem&
 
 Recipe Catalog::lower(const Config& config, const Problem& problem, const DeviceInfo& device) const {
   if (problem.empty()) return {};
-  return find(config.family, problem, device.identity.kind)->lower(problem, config.parameters, device);
+  Recipe recipe =
+      find(config.family, problem, device.identity.kind)->lower(problem, config.parameters, device);
+  recipe.label = to_string(config);
+  return recipe;
 }
 
 Config Catalog::default_config(const Problem& problem, const DeviceInfo& device) const {

@@ -1,16 +1,14 @@
 """libfirtune's C API through ctypes, as a program in another language would see it."""
 
 import ctypes as c
-import os
-from pathlib import Path
 
 import torch
+from programs import BUILD
 
 CPU = -1
 DTYPES = {torch.float32: 0, torch.float16: 1, torch.bfloat16: 2, torch.float64: 3}
 
-build = Path(os.environ.get("FIRTUNE_BUILD", Path(__file__).parents[2] / "build"))
-lib = c.CDLL(str(build / "lib" / "libfirtune.so"))
+lib = c.CDLL(str(BUILD / "lib" / "libfirtune.so"))
 lib.firtune_last_error.restype = c.c_char_p
 
 

@@ -1,4 +1,4 @@
-"""Where the built programs are, and small workload files for them."""
+"""Runs the built programs, and makes their inputs."""
 
 import json
 import os
@@ -8,6 +8,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("FIRTUNE_BUILD", ROOT / "build")).resolve()
 FIRTUNE = BUILD / "bin" / "firtune"
+
+# Each is syntax to HTML, Markdown, XML or a terminal.
+AWKWARD = [
+    "<script>document.title='run'</script>",
+    "</script><!--<img src=x>",
+    "a|b",
+    "]]>",
+    '`*_[x](y)_* &amp; @you "é"',
+]
 
 
 def run(*words, **options):
@@ -27,6 +36,40 @@ def blurs(sizes):
     ]
 
 
-def write_workloads(path, workloads):
-    path.write_text(json.dumps({"workloads": workloads}))
+def firtune(*words, status=0):
+    done = run(FIRTUNE, *words)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def write_json(path, value):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(value))
     return path
+
+
+def write_workloads(path, workloads):
+    return write_json(path, {"workloads": workloads})
+
+
+def write_named_blurs(path, names):
+    sizes = range(16, 16 + len(names))
+    return write_workloads(
+        path, [blur | {"name": name} for blur, name in zip(blurs(sizes), names, strict=True)]
+    )
+
+
+def write_results(path, times, **context):
+    """As `firtune bench` would. `times` has microseconds by workload; stock takes 400, the floor 50."""
+    rows = [
+        {
+            "name": f"{name}/{role}/iterations:1/manual_time",
+            "real_time": time * (1 + i / 2000),
+            "time_unit": "us",
+        }
+        for name, selected in times.items()
+        for role, time in [("selected", selected), ("stock", 400), ("default", 150), ("floor", 50)]
+        for i in range(20)
+    ]
+    context = {"firtune_results_version": "1", "device": "A GPU", **context}
+    return write_json(path, {"context": context, "benchmarks": rows})

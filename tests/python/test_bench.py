@@ -8,14 +8,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from program import AWKWARD, firtune, write_workloads
+from programs import AWKWARD, firtune, write_named_blurs
 
 COMPARE_PY = Path("/usr/share/benchmark/compare.py")
 
 
 @pytest.fixture
 def workloads(tmp_path):
-    return write_workloads(tmp_path / "workloads.json", ["plain", AWKWARD[-1]])
+    return write_named_blurs(tmp_path / "workloads.json", ["plain", AWKWARD[-1]])
 
 
 def bench(workloads, output, *flags, status=0):
@@ -110,7 +110,7 @@ def test_the_command_that_profile_prints_repeats_the_run(workloads):
 
 @pytest.mark.skipif(not shutil.which("ncu"), reason="needs Nsight Compute")
 def test_ncu_picks_out_one_workloads_kernel(gpu, tmp_path):
-    workloads = write_workloads(tmp_path / "workloads.json", ["a/b@c,[d]*+ e", "a/b"])
+    workloads = write_named_blurs(tmp_path / "workloads.json", ["a/b@c,[d]*+ e", "a/b"])
     printed = firtune("profile", workloads).stdout.splitlines()[1]
     # Without --only, so that the filter alone does the picking.
     command = printed.replace("'--only=a/b@c,[d]*+ e'", "")

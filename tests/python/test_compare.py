@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from program import AWKWARD, FIRTUNE, ROOT, firtune, write_results
+from programs import AWKWARD, FIRTUNE, ROOT, firtune, write_results
 
 
 @pytest.fixture

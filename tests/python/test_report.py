@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from program import AWKWARD, firtune, write_results, write_workloads
+from programs import AWKWARD, firtune, write_named_blurs, write_results
 from selenium import webdriver
 
 
@@ -97,7 +97,7 @@ def test_a_sweep_has_its_marks_heat_map_errors_and_rejections(show, tmp_path):
 
 
 def test_it_draws_what_tune_and_bench_really_write(show, tmp_path):
-    workloads = write_workloads(tmp_path / "w.json", ["a"])
+    workloads = write_named_blurs(tmp_path / "w.json", ["a"])
     table, results = tmp_path / "t.json", tmp_path / "r.json"
     firtune("tune", workloads, "--device=cpu", "-o", table)
     firtune("bench", workloads, "--device=cpu", "--table", table, "-o", results, "--benchmark_repetitions=2")
@@ -140,7 +140,7 @@ def test_a_hundred_thousand_candidates_make_a_small_page(show, tmp_path):
 
 
 def test_other_files_are_refused_and_no_input_is_replaced(tmp_path):
-    workloads = write_workloads(tmp_path / "w.json", ["a"])
+    workloads = write_named_blurs(tmp_path / "w.json", ["a"])
     assert (
         "a dispatch table, a journal" in firtune("report", workloads, "-o", tmp_path / "p", status=2).stderr
     )
