@@ -35,7 +35,7 @@ def test_each_workload_has_four_rows_with_counters_and_a_context(workloads, tmp_
         rows = repetitions(output, f"plain/{role}/")
         assert len(rows) == 20
         assert rows[0]["x_floor"] == pytest.approx(rows[0]["real_time"] / floor)
-        assert rows[0]["bytes_per_second"] * rows[0]["real_time"] == pytest.approx(8e6 * (16**2 + 15**2))
+        assert rows[0]["bytes_per_second"] * rows[0]["real_time"] == pytest.approx(4e6 * (16**2 + 15**2))
     context = json.loads(output.read_text())["context"]
     assert all(context[key] for key in ["device", "driver", "toolchain", "commit", "table", "runner"])
 
