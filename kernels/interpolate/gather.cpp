@@ -21,6 +21,12 @@ std::int64_t window(const Problem& problem) {
   return AxisRule{problem, Side::x}.reach(1) * AxisRule{problem, Side::y}.reach(1);
 }
 
+// `wish`, unless the axis skips inputs between its outputs: a patch would then read those too.
+int unless_sparse(const Problem& problem, Side side, int wish) {
+  const AxisRule rule{problem, side};
+  return rule.step > 1.5 * static_cast<double>(rule.reach(1)) ? 1 : wish;
+}
+
 int value_or_one(const Parameters& v, const char* name) { return v.contains(name) ? v.at(name) : 1; }
 
 struct Shares {
@@ -102,12 +108,18 @@ Space patch_space(const Problem& problem, const DeviceInfo& device) {
   const bool short_bands = window(problem) <= 16;
   Space space;
   if (planar) {
-    space.axis("loop_x", {1, 2, 4, 8}, grows ? vector_length(problem.output, 3, 4) : 2);
-    space.axis("loop_y", {1, 2, 4, 8}, small || (short_bands && !grows) ? 2 : 4);
-    space.axis("loop_minor", {1, 2, 4, 8}, x.step >= 2 ? 4 : 1);
+    space.axis("loop_x", {1, 2, 4, 8},
+               unless_sparse(problem, Side::x, grows ? vector_length(problem.output, 3, 4) : 2));
+    space.axis("loop_y", {1, 2, 4, 8},
+               unless_sparse(problem, Side::y, small || (short_bands && !grows) ? 2 : 4));
+    space.axis("loop_minor", {1, 2, 4, 8}, unless_sparse(problem, Side::x, x.step >= 2 ? 4 : 1));
   } else {
-    space.axis("loop_x", {1, 2, 4, 8}, short_bands && !grows ? 1 : 2);
-    space.axis("loop_y", {1, 2, 4, 8}, small ? (window(problem) <= 8 ? 1 : 2) : short_bands ? 2 : 4);
+    space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, short_bands && !grows ? 1 : 2));
+    space.axis("loop_y", {1, 2, 4, 8},
+               unless_sparse(problem, Side::y,
+                             small         ? (window(problem) <= 8 ? 1 : 2)
+                             : short_bands ? 2
+                                           : 4));
     space.axis("loop_minor", {1, 2, 4, 8}, most_channel_lanes(problem));
   }
   space.axis("block_x", {64, 128, 256}, 128);
@@ -115,7 +127,8 @@ Space patch_space(const Problem& problem, const DeviceInfo& device) {
   space.prefer([=](const Parameters& v) {
     const Shares s{problem, v};
     const bool whole_stores = s.patch_x <= 2 * vector_length(problem.output, 3, s.patch_x);
-    return planar ? whole_stores && s.patch_y >= 2 && s.x.reach(s.patch_x) * s.patch_x <= 96
+    return planar ? whole_stores && s.patch_y >= unless_sparse(problem, Side::y, 2) &&
+                        s.x.reach(s.patch_x) * s.patch_x <= 96
                   : s.patch_x <= std::min(2 * s.patch_y, 4);
   });
   return space;
@@ -126,8 +139,8 @@ Space long_space(const Problem& problem, const DeviceInfo& /*device*/) {
   const std::int64_t across = AxisRule{problem, Side::x}.reach(1);
   const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, 2);
-  space.axis("loop_y", {1, 2, 4, 8}, problem.output.height() >= 8 ? 4 : 2);
+  space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, 2));
+  space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, problem.output.height() >= 8 ? 4 : 2));
   space.axis("loop_minor", {1, 2, 4, 8}, planar ? 4 : std::min(most_channel_lanes(problem), 4));
   space.axis("block_x", {32, 128}, down < 4 ? 128 : 32);
   space.axis("block_y", {1, 2, 4, 8, 16}, down < 4 ? 1 : down < 16 ? 4 : 8);

@@ -102,7 +102,9 @@ struct Tiling {
 
 std::optional<std::string> refusal(const Problem& problem) {
   if (auto why = planar_refusal(problem)) return why;
-  return patch_refusal(problem, 32, passes(problem) > 1 ? 1024 : 144);
+  // Past 32 separable taps, a patch's halo is most of its work; two_stage takes those.
+  const bool separable = problem.as<Upfirdn2d>().filter == FilterForm::separable;
+  return patch_refusal(problem, separable ? 32 : 96, passes(problem) > 1 ? 1024 : 144);
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {

@@ -74,6 +74,13 @@ TEST(Catalog, TheSharedMemoryForLongBandsDoesNotGrowWithTheRatio) {
   EXPECT_EQ(shared_bytes(512), shared_bytes(65536));
 }
 
+TEST(Catalog, AResizeThatSkipsInputsReadsOnlyThoseThatItNeeds) {
+  const Config config = test_catalog().default_config(
+      problem_from("'op':'interpolate','mode':'bilinear','shape':[1,3,1024,1024],'size':32"), kSmallGpu);
+  EXPECT_EQ(config.parameters.at("loop_x"), 1);
+  EXPECT_EQ(config.parameters.at("loop_y"), 1);
+}
+
 TEST(Catalog, AFingerprintCoversIncludesAndLaunchCodeButNoOtherFamily) {
   const auto fingerprint = [](const char* edited) {
     Sources sources = builtin_sources();

@@ -176,9 +176,10 @@ TEST(Library, ItsHeaderIsC99) {
 
 TEST(Example, RunsFromATableThatTheTunerWrote) {
   const ft::ScratchDir scratch;
-  const ft::Finished tuned =
-      ft::run_program({ft::built_program("firtune"), "tune", "upfirdn2d", "--only", "sg2/rgb-up-1024-f32",
-                       "--device", "cpu", "--budget", "1", "-o", scratch / "table.json"});
+  const std::string workloads = scratch.write("w.json", R"({"workloads": [
+    {"op": "upfirdn2d", "shape": [1, 3, 32, 32], "filter_shape": [4, 4], "up": 2, "padding": [2, 1, 2, 1]}]})");
+  const ft::Finished tuned = ft::run_program(
+      {ft::built_program("firtune"), "tune", workloads, "--device", "cpu", "-o", scratch / "table.json"});
   ASSERT_EQ(tuned.status, 0) << tuned.err;
   const ft::Finished example = ft::run_program({ft::built_program("upsample"), scratch / "table.json"});
   EXPECT_EQ(example.status, 0) << example.err;
