@@ -64,6 +64,12 @@ std::optional<std::string> refusal(const Problem& problem) {
   return {};
 }
 
+// Over short bands, a patch reads little twice and needs no barrier. Rows that load 2 bytes at a time make
+// the first stage so slow that bands must be longer still.
+bool suits(const Problem& problem) {
+  return AxisRule{problem, Side::y}.reach(1) > (problem.input.vector_bytes(3) >= 4 ? 4 : 16);
+}
+
 Space space(const Problem& problem, const DeviceInfo& device) {
   const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
   const bool long_bands = down >= 48;
@@ -160,11 +166,7 @@ Family resize_gather_two_stage() {
           .sources = {"kernels/interpolate/two_stage.cpp", "kernels/interpolate/two_stage.cuh"},
           .serves = is_weighted_resize,
           .refusal = refusal,
-          // Over short bands, a patch reads little twice and needs no barrier.
-          .suits =
-              [](const Problem& problem) {
-                return AxisRule{problem, Side::y}.reach(1) > 4;
-              },
+          .suits = suits,
           .space = space,
           .lower = lower};
 }
