@@ -16,7 +16,7 @@ class Range {
   explicit Range(const std::string& name);
   Range(const Range&) = delete;
   Range& operator=(const Range&) = delete;
-  ~Range();
+  ~Range();  // NOLINT(performance-trivially-destructible): it is trivial only in a build without CUDA
 };
 
 // "check CLASS 4x3x512x512 CONFIG"

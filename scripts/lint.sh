@@ -16,5 +16,5 @@ ruff check .
 ruff format --check .
 files '*.py' ':!tests/' | xargs -0 --no-run-if-empty mypy --strict
 files '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 -p build --quiet \
-  --extra-arg=-Wno-unknown-warning-option 2>&1 | { grep -v ' warnings\? generated\.$' || true; }
+  --extra-arg=-Wno-unknown-warning-option 2>&1 | { grep --line-buffered -v ' warnings\? generated\.$' || true; }
 echo "The linters found nothing."
