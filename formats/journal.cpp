@@ -24,12 +24,24 @@ OrderedJson to_json(const JournalRecord& record) {
   return line;
 }
 
-JournalRecord read_record(const Fields& fields) {
+// A sweep's lines repeat one problem, and comparing it is much cheaper than reading it.
+struct LatestProblem {
+  std::optional<Json> json;
+  Problem problem;
+};
+
+JournalRecord read_record(const Json& line, LatestProblem& latest) {
+  const Fields fields{line};
   fields.check_version(kJournalVersion);
   JournalRecord record{
       .workload = fields.text("workload"), .trial = read_trial(fields), .outcome = read_outcome(fields)};
   fields.object("device", [&](const Fields& device) { record.device = read_identity(device); });
-  fields.object("problem", [&](const Fields& problem) { record.trial.problem = read_problem(problem); });
+  fields.object("problem", [&](const Fields& problem) {
+    if (latest.json && *latest.json == line["problem"]) return;
+    latest.problem = read_problem(problem);
+    latest.json.emplace(line["problem"]);
+  });
+  record.trial.problem = latest.problem;
   if (record.trial.stage != Stage::floor) record.fingerprint = fields.text("fingerprint");
   return record;
 }
@@ -43,6 +55,7 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
   const File readable{path, O_RDONLY};
   std::ifstream stream{path};
   std::string line;
+  LatestProblem latest;
   for (std::int64_t number = 1; std::getline(stream, line); ++number) {
     if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
     const std::string place = fmt::format("{}:{}", path.string(), number);
@@ -56,7 +69,7 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
       const auto brackets =
           std::count_if(line.begin(), line.end(), [](char c) { return c == '[' || c == '{'; });
       if (brackets > kMaxNesting) parse_json(line);
-      take(read_record(Fields{json}));
+      take(read_record(json, latest));
     } catch (const InputError& error) {
       throw error.in_file(place);
     }
