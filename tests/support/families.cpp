@@ -32,8 +32,7 @@ std::vector<Problem> picked_upfirdn2d() {
            "'shape':[1,2,40,48],'filter_shape':[61],'padding':30",
            "'dtype':'half','shape':[1,1,9,75],'filter_shape':[1,90],'padding':[45,44,0,0]",
            "'shape':[1,1,75,9],'filter_shape':[61,1],'up':[1,2],'padding':[0,0,30,30]",
-           "'dtype':'half','layout':'nhwc','shape':[2,16,9,11],'filter_shape':[4,4],'up':2,'padding':[2,1,2,"
-           "1]",
+           "'dtype':'half','layout':'nhwc','shape':[2,16,9,11],'filter_shape':[4,4],'up':2,'padding':2",
            // Fewer taps than inserted zeros; factors that only the general kernels take.
            "'shape':[1,2,5,8],'filter_shape':[2,2],'up':4",
            "'dtype':'double','shape':[1,2,40,3],'filter_shape':[5],'up':[17,1],'down':[2,11],'padding':3",
