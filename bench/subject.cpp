@@ -101,10 +101,8 @@ void Subject::check(Row& row) {
   row.label = row.plan->config;
   const Outcome outcome = checker_->check(*row.plan);
   row.error = outcome.error;
-  // Stock shows what the customary way costs, in precision too.
-  const bool excused =
-      outcome.status == Status::inexact && row.config &&
-      rig_.catalog.find(row.config->family, problem, rig_.device.info().identity.kind)->stock;
+  const bool excused = row.config && rig_.catalog.excuses(outcome.status, *row.config, problem,
+                                                          rig_.device.info().identity.kind);
   if (!outcome.ok() && !excused) {
     row.failure = fmt::format("{} is {}: {}", row.label, name_of(outcome.status), outcome.reason);
     return;

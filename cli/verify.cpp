@@ -35,9 +35,8 @@ void verify_workload(const Workload& workload, const std::vector<Config>& config
   double worst = 0;
   for (const Config& config : configs) {
     const Outcome outcome = verifier.verify(catalog.lower(config, workload.problem, device.info()));
-    // Stock shows what the customary way costs, in precision too.
-    const bool excused = outcome.status == Status::inexact &&
-                         catalog.find(config.family, workload.problem, device.info().identity.kind)->stock;
+    const bool excused =
+        catalog.excuses(outcome.status, config, workload.problem, device.info().identity.kind);
     if (outcome.ok()) {
       ++passed;
       worst = std::max(worst, outcome.error.value_or(0));

@@ -53,6 +53,10 @@ const std::string& Catalog::fingerprint(const Family& family) const {
   return fingerprints_[&family - families_.data()];
 }
 
+bool Catalog::excuses(Status status, const Config& config, const Problem& problem, DeviceKind device) const {
+  return status == Status::inexact && find(config.family, problem, device)->stock;
+}
+
 std::optional<std::string> Catalog::refusal(const Config& config, const Problem& problem,
                                             const DeviceInfo& device) const {
   const Family* family = find(config.family, problem, device.identity.kind);

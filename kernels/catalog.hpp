@@ -30,6 +30,10 @@ class Catalog {
 
   [[nodiscard]] const std::string& fingerprint(const Family& family) const;
 
+  // Whether this failure fails no command: stock shows what the customary way costs, in precision too.
+  [[nodiscard]] bool excuses(Status status, const Config& config, const Problem& problem,
+                             DeviceKind device) const;
+
   // Why `config` cannot run this problem, if it cannot.
   [[nodiscard]] std::optional<std::string> refusal(const Config& config, const Problem& problem,
                                                    const DeviceInfo& device) const;
