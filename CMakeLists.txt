@@ -34,13 +34,14 @@ firtune_layer(ft_reference reference USES ft_core NEEDS Eigen3::Eigen)
 
 if(FIRTUNE_CUDA)
   firtune_layer(ft_device device RECURSE EXCLUDE "/cuda/absent.cpp$" USES ft_core
-                NEEDS pthreadpool Threads::Threads cuda::headers ${CMAKE_DL_LIBS})
+                NEEDS pthreadpool hwy::hwy Threads::Threads cuda::headers ${CMAKE_DL_LIBS})
 else()
-  firtune_layer(ft_device device RECURSE EXCLUDE "/device/cuda/" USES ft_core NEEDS pthreadpool Threads::Threads)
+  firtune_layer(ft_device device RECURSE EXCLUDE "/device/cuda/" USES ft_core
+                NEEDS pthreadpool hwy::hwy Threads::Threads)
   target_sources(ft_device PRIVATE device/cuda/absent.cpp)
 endif()
 
-firtune_layer(ft_kernels kernels RECURSE USES ft_core ft_device)
+firtune_layer(ft_kernels kernels RECURSE USES ft_core ft_device hwy::hwy)
 firtune_embed(ft_kernels embedded_kernels kernels/*.cuh kernels/*.hpp kernels/*.cpp)
 
 # Sample positions are defined operation by operation in float32, so nothing there may be fused.

@@ -1,10 +1,11 @@
-// The one list of families. Each is defined beside its kernel.
+// The list of GPU families. Each is defined beside its kernel.
 
 #include "kernels/catalog.hpp"
 
 namespace ft {
 
 std::span<const EmbeddedFile> embedded_kernels();
+std::vector<Family> cpu_families();
 
 Family upfirdn2d_channels();
 Family upfirdn2d_direct();
@@ -12,8 +13,6 @@ Family upfirdn2d_tiled();
 Family upfirdn2d_two_stage();
 Family upfirdn2d_large();
 Family upfirdn2d_stock();
-Family upfirdn2d_cpu_tiled();
-Family upfirdn2d_cpu_stock();
 
 Family resize_nearest();
 Family resize_gather_two_stage();
@@ -21,19 +20,14 @@ Family resize_gather_patch();
 Family resize_gather_long();
 Family resize_atomic_float32();
 Family resize_stock();
-Family resize_cpu_nearest();
-Family resize_cpu_gather();
-Family resize_cpu_stock();
 
 std::vector<Family> builtin_families() {
-  return {
-      upfirdn2d_channels(),      upfirdn2d_direct(),    upfirdn2d_tiled(),
-      upfirdn2d_two_stage(),     upfirdn2d_large(),     upfirdn2d_stock(),
-      upfirdn2d_cpu_tiled(),     upfirdn2d_cpu_stock(), resize_nearest(),
-      resize_gather_two_stage(), resize_gather_patch(), resize_gather_long(),
-      resize_atomic_float32(),   resize_stock(),        resize_cpu_nearest(),
-      resize_cpu_gather(),       resize_cpu_stock(),
-  };
+  std::vector<Family> families{upfirdn2d_channels(),  upfirdn2d_direct(),        upfirdn2d_tiled(),
+                               upfirdn2d_two_stage(), upfirdn2d_large(),         upfirdn2d_stock(),
+                               resize_nearest(),      resize_gather_two_stage(), resize_gather_patch(),
+                               resize_gather_long(),  resize_atomic_float32(),   resize_stock()};
+  for (Family& family : cpu_families()) families.push_back(std::move(family));
+  return families;
 }
 
 Sources builtin_sources() {

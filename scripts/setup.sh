@@ -2,7 +2,7 @@
 # Functions that run.sh, test.sh and .ci/run share. They run in the project's root.
 
 build_packages=(g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev libfmt-dev
-  libpthreadpool-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev)
+  libhwy-dev libpthreadpool-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev)
 
 # What PyPI supplies is kept outside the checkout, so that a second clone downloads nothing.
 tools_dir="${XDG_CACHE_HOME:-$HOME/.cache}/firtune-tools"
