@@ -1,0 +1,1 @@
+"""Tuned image-resampling kernels. The operators are in `firtune.torch` and `firtune.tensorflow`."""
