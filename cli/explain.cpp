@@ -18,6 +18,7 @@ OrderedJson to_json(const Workload& workload, const Choice& choice, std::int64_t
   object["match"] = name_of(choice.match);
   object["checked"] = choice.checked;
   object["workspace_bytes"] = workspace_bytes;
+  object["problem"] = to_json(workload.problem);
   if (choice.entry != nullptr) {
     object["entry"] = {{"name", choice.entry->name},
                        {"device", choice.entry_device->name},
