@@ -96,6 +96,13 @@ void read_repetition(const Fields& row, Series& series) {
   }
 }
 
+void read_peer(const Fields& row, Results& results) {
+  if (row.has("failure")) return;
+  const double time_us = row.number("time_us");
+  if (!(time_us > 0)) row.refuse("time_us", "a number above 0", "`python -m firtune.peers` writes it.");
+  results.peers.push_back({row.text("workload"), row.text("peer"), time_us});
+}
+
 }  // namespace
 
 std::string Results::about(const std::string& key) const {
@@ -124,6 +131,8 @@ Results parse_results(std::string_view text, const std::string& file) try {
     // The median stands for the repetitions only where the file leaves them out.
     if (is_new || !aggregate) read_repetition(row, results.series[place->second]);
   });
+  if (top.has("peers") && results.context.contains(kResultsVersionKey))
+    top.each("peers", [&](const Fields& row) { read_peer(row, results); });
   return results;
 } catch (const InputError& error) {
   throw error.in_file(file);

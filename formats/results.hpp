@@ -31,6 +31,13 @@ struct Series {
   std::string failure;           // empty where there was none
 };
 
+// Another implementation's median, from `python -m firtune.peers`. The gate does not judge it.
+struct PeerTime {
+  std::string workload;
+  std::string peer;
+  double time_us = 0;
+};
+
 // One process's results.
 struct Results {
   std::string file;
@@ -38,6 +45,7 @@ struct Results {
   std::string device;                          // equal where times can be compared
   bool shared = false;                         // another process was on the GPU
   std::vector<Series> series;
+  std::vector<PeerTime> peers;  // without those that failed
 
   // Empty where the context lacks the key.
   [[nodiscard]] std::string about(const std::string& key) const;

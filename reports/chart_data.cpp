@@ -24,10 +24,12 @@ std::string number(std::optional<double> value) {
 // With no "<", so that no text can end the script element.
 std::string text(std::string_view value) { return join(split(one_line(OrderedJson(value)), '<'), "\\u003c"); }
 
-// [workload, device, time, default, stock, floor]
+// [workload, device, time, default, stock, floor, [[peer, time]...]]
 std::string standing_data(const Standing& s) {
+  Texts peers;
+  for (const auto& [peer, us] : s.peers_us) peers.push_back(list({text(peer), number(us)}));
   return list({text(s.workload), text(s.device), number(s.time_us), number(s.default_us), number(s.stock_us),
-               number(s.floor_us)});
+               number(s.floor_us), list(peers)});
 }
 
 // [family, tunable...], each listed once for the whole page.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 
 #include "core/embedded.hpp"
@@ -70,8 +71,18 @@ std::string findings(const std::vector<Standing>& standings, const Comparison* l
   return html.empty() ? html : "<ul class=\"findings\">\n" + html + "</ul>\n";
 }
 
+std::set<std::string> peers_in(const std::vector<Standing>& standings) {
+  std::set<std::string> peers;
+  for (const Standing& s : standings) {
+    for (const auto& timed : s.peers_us) peers.insert(timed.first);
+  }
+  return peers;
+}
+
 std::string table(const std::vector<Standing>& standings, const Comparison* latest) {
   Row titles{"workload", "time µs", "stock µs", "default µs", "floor µs", "over stock", "× floor"};
+  const std::set<std::string> peers = peers_in(standings);
+  for (const std::string& peer : peers) titles.push_back(markup_text(peer) + " µs");
   std::map<std::string, const Judgement*> verdicts;
   if (latest != nullptr) {
     titles.emplace_back("change");
@@ -95,6 +106,8 @@ std::string table(const std::vector<Standing>& standings, const Comparison* late
               time(s.floor_us),
               times_text(s.gain_over_stock()),
               times_text(s.floor_multiple())};
+    for (const std::string& peer : peers)
+      cells.push_back(s.peers_us.contains(peer) ? time(s.peers_us.at(peer)) : kDash);
     const Judgement* row = verdicts[s.workload];
     if (row != nullptr) {
       cells.push_back((row->change ? change_text(row->change->estimate) + " " : "") + verdict_text(*row));
@@ -127,8 +140,10 @@ std::string device_section(const Evidence& evidence, const std::string& device) 
     html += provenance(history);
     if (history.latest) latest = &*history.latest;
   }
-  return html + "<div class=\"tiles\">\n" +
-         mean_tile(standings, &Standing::gain_over_stock, "the speed of stock") +
+  html += "<div class=\"tiles\">\n";
+  if (!peers_in(standings).empty())
+    html += mean_tile(standings, &Standing::gain_over_best_peer, "the speed of the best peer");
+  return html + mean_tile(standings, &Standing::gain_over_stock, "the speed of stock") +
          mean_tile(standings, &Standing::floor_multiple, "the time of the copy floor") +
          mean_tile(standings, &Standing::gain_over_default, "the speed of the default") +
          regressions_tile(latest) + "</div>\n" + findings(standings, latest) + table(standings, latest) +

@@ -1,5 +1,6 @@
 #include "reports/standings.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "core/statistics.hpp"
@@ -22,6 +23,12 @@ std::optional<double> Standing::gain_over_stock() const { return ratio(stock_us,
 std::optional<double> Standing::gain_over_default() const { return ratio(default_us, time_us); }
 std::optional<double> Standing::floor_multiple() const { return ratio(time_us, floor_us); }
 
+std::optional<double> Standing::gain_over_best_peer() const {
+  std::optional<double> best;
+  for (const auto& [peer, us] : peers_us) best = std::min(us, best.value_or(us));
+  return ratio(best, time_us);
+}
+
 Mean::Mean(const std::vector<Standing>& standings, Figure figure) {
   std::vector<double> values;
   for (const Standing& standing : standings) {
@@ -33,6 +40,10 @@ Mean::Mean(const std::vector<Standing>& standings, Figure figure) {
 
 std::vector<Standing> standings_of(const std::vector<Results>& runs) {
   const Side side{runs};
+  std::map<std::string, std::map<std::string, std::vector<double>>> peers;
+  for (const Results& run : runs) {
+    for (const PeerTime& one : run.peers) peers[one.workload][one.peer].push_back(one.time_us);
+  }
   std::vector<Standing> standings;
   std::set<std::string> seen;
   for (const Pooled& row : side.all()) {
@@ -46,6 +57,7 @@ std::vector<Standing> standings_of(const std::vector<Results>& runs) {
       config = selected->failure.empty() ? selected->label : "failed";
     standings.push_back({row.workload, runs.front().device, config, time(Role::selected), time(Role::stock),
                          time(Role::default_rule), time(Role::floor)});
+    for (const auto& [peer, times] : peers[row.workload]) standings.back().peers_us[peer] = median(times);
   }
   return standings;
 }

@@ -1,6 +1,7 @@
 // Where each workload stands: its time beside stock's, the default's and the copy floor.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,9 +19,11 @@ struct Standing {
   std::optional<double> stock_us;
   std::optional<double> default_us;
   std::optional<double> floor_us;
+  std::map<std::string, double> peers_us;
 
   [[nodiscard]] std::optional<double> gain_over_stock() const;
   [[nodiscard]] std::optional<double> gain_over_default() const;
+  [[nodiscard]] std::optional<double> gain_over_best_peer() const;
   [[nodiscard]] std::optional<double> floor_multiple() const;
 };
 

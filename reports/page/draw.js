@@ -65,7 +65,13 @@ const SHAPES = {
   fastest: "M0-8L8 0L0 8L-8 0Z",
   default: "M0-6L6 5L-6 5Z",
   stock: "M-5-5H5V5H-5Z",
+  peer0: "M-5.5 0a5.5 5.5 0 1 0 11 0a5.5 5.5 0 1 0-11 0Z",
+  peer1: "M0 6L6-5L-6-5Z",
+  peer2: "M-2-6H2V-2H6V2H2V6H-2V2H-6V-2H-2Z",
+  peer3: "M-6-6L6 6V-6L-6 6Z",
 };
+
+const peerKind = (index) => `peer${index % 4}`;
 
 function mark(kind, x, y, title) {
   const attributes = { class: `mark ${kind}`, d: SHAPES[kind], transform: `translate(${x} ${y})` };

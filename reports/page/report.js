@@ -22,11 +22,17 @@ function makeSortable(table) {
 }
 
 function floorBars(standings) {
-  const rows = standings.map(([workload, , time, untuned, stock, floor]) => ({
+  const peers = distinct(standings.flatMap((standing) => standing[6].map(([peer]) => peer))).sort();
+  const rows = standings.map(([workload, , time, untuned, stock, floor, others]) => ({
     workload,
     time: time / floor,
-    marks: [["default", untuned / floor], ["stock", stock / floor]].filter(([, ratio]) => ratio > 0),
+    marks: [
+      ["default", untuned / floor, "default"],
+      ["stock", stock / floor, "stock"],
+      ...others.map(([peer, us]) => [peerKind(peers.indexOf(peer)), us / floor, peer]),
+    ].filter(([, ratio]) => ratio > 0),
   }));
+  const marked = new Map(rows.flatMap((row) => row.marks.map(([kind, , name]) => [name, kind])));
   const x = logScale([1, ...rows.flatMap((row) => [row.time, ...row.marks.map(([, ratio]) => ratio)])], 320, 1060);
   const bottom = rows.length * 22 + 6;
   const drawRow = (row, index) => {
@@ -36,15 +42,14 @@ function floorBars(standings) {
       fill(label(0, y, clipped(row.workload, 36)), {}, [svg("title", {}, row.workload)]),
       label(308, y, times(row.time), "end"),
       svg("rect", { ...bar, y: y - 6, height: 12 }),
-      row.marks.map(([kind, ratio]) => mark(kind, x(ratio), y, `${kind}: ${times(ratio)} the floor`)),
+      row.marks.map(([kind, ratio, name]) => mark(kind, x(ratio), y, `${name}: ${times(ratio)} the floor`)),
     ];
   };
   return [
     note("The floor is a copy of as many bytes. Shorter is better; the scale is logarithmic."),
     legend([
       [svg("rect", { class: "bar", x: -8, y: -5, width: 16, height: 10 }), "selected"],
-      [mark("default", 0, 0, "default"), "default"],
-      [mark("stock", 0, 0, "stock"), "stock"],
+      ...[...marked].map(([name, kind]) => [mark(kind, 0, 0, name), name]),
     ]),
     html("div", { class: "scroll" },
       chart(1080, bottom + 24, "Times as multiples of the copy floor", xAxis(x, 0, bottom, "×"), rows.map(drawRow),
