@@ -1,0 +1,17 @@
+"""firtune's operators for PyTorch. See docs/frameworks.md."""
+
+from firtune.torch import _registration  # noqa: F401 (it registers the operators)
+from firtune.torch._interpolate import interpolate, interpolate_backward
+from firtune.torch._patch import patch
+from firtune.torch._upfirdn2d import downsample2d, filter2d, setup_filter, upfirdn2d, upsample2d
+
+__all__ = [
+    "downsample2d",
+    "filter2d",
+    "interpolate",
+    "interpolate_backward",
+    "patch",
+    "setup_filter",
+    "upfirdn2d",
+    "upsample2d",
+]

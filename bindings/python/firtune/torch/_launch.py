@@ -1,0 +1,110 @@
+"""Runs an operator on real tensors, from plans that it keeps."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Hashable
+
+import torch
+from torch import Tensor
+
+from firtune import _capi
+from firtune.torch._operators import DTYPES, Operator, empty_output
+
+# A plan, with the sizes and strides of its output.
+_Entry = tuple[_capi.Plan, tuple[int, ...], tuple[int, ...]]
+
+_MOST_ENTRIES = 1024
+
+
+def describe(x: Tensor) -> _capi.Tensor:
+    address = x.data_ptr() | 16
+    return _capi.Tensor(
+        dtype=DTYPES[x.dtype], alignment=address & -address, sizes=tuple(x.shape), strides=x.stride()
+    )
+
+
+class _Planner:
+    """The process's selector, made at the first call, and its latest plans."""
+
+    def __init__(self) -> None:
+        self.entries: dict[Hashable, _Entry] = {}
+        self._selector: _capi.Selector | None = None
+        self._recording = False
+        self._flushed_process = 0
+        # Held across a fork, so that a child finds none of the selector's own locks taken.
+        self._lock = lock = threading.Lock()
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+    def plan(self, op: Operator, x: Tensor, f: Tensor | None, y: Tensor) -> _capi.Plan:
+        with self._lock:
+            if self._selector is None:
+                self._selector = _capi.Selector()
+                self._recording = bool(os.environ.get("FIRTUNE_RECORD"))
+            return self._selector.plan(
+                op.struct(x, f),
+                describe(x),
+                describe(y),
+                x.get_device(),
+                threads=torch.get_num_threads(),
+                allow_nondeterministic=not torch.are_deterministic_algorithms_enabled(),
+            )
+
+    def keep(self, key: Hashable, entry: _Entry) -> None:
+        with self._lock:
+            # The record is written every few seconds only while plans are being asked for.
+            if self._recording:
+                self._flush_when_a_worker_ends()
+                return
+            if len(self.entries) >= _MOST_ENTRIES:
+                del self.entries[next(iter(self.entries))]
+            self.entries[key] = entry
+
+    def _flush_when_a_worker_ends(self) -> None:
+        """A forked worker skips the C library's exit handlers. Any selector's end writes the record too."""
+        if self._flushed_process != os.getpid():
+            from multiprocessing.util import Finalize
+
+            self._flushed_process = os.getpid()
+            Finalize(None, lambda: bool(_capi.Selector()), exitpriority=0)
+
+
+planner = _Planner()
+
+
+def launch(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
+    """Knows nothing of autograd. Every eager call comes here, so all that can be is decided by the key."""
+    address = x.data_ptr()
+    device = x.get_device()
+    if f is not None:
+        f = f.contiguous()
+    key = (
+        op,
+        x.shape,
+        x.stride(),
+        x.dtype,
+        address & 15,
+        device,
+        torch.get_num_threads() if device < 0 else 0,
+        torch._C._get_deterministic_algorithms(),
+        None if f is None else (f.shape, f.dtype, f.device),
+    )
+    entry = planner.entries.get(key)
+    if entry is None:
+        y = empty_output(op, x, f)
+        plan = planner.plan(op, x, f, y)
+        planner.keep(key, (plan, tuple(y.shape), y.stride()))
+    else:
+        plan, sizes, strides = entry
+        y = x.new_empty_strided(sizes, strides)
+    # The allocator reuses its memory only for later work on this stream.
+    workspace = x.new_empty(plan.workspace_bytes, dtype=torch.uint8) if plan.workspace_bytes else None
+    plan.run(
+        address,
+        0 if f is None else f.data_ptr(),
+        y.data_ptr(),
+        0 if workspace is None else workspace.data_ptr(),
+        0 if device < 0 else torch._C._cuda_getCurrentRawStream(device),
+    )
+    return y
