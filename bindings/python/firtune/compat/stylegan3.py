@@ -1,0 +1,89 @@
+"""In place of torch_utils/ops/upfirdn2d.py of NVlabs/stylegan3 and NVlabs/stylegan2-ada-pytorch.
+
+A padding of two numbers is (x, y). Either `impl` runs firtune.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from torch import Tensor
+
+import firtune.torch
+from firtune.torch import setup_filter
+from firtune.torch._arguments import sides
+from firtune.torch._operators import filter_size
+
+__all__ = ["downsample2d", "filter2d", "install", "setup_filter", "upfirdn2d", "upsample2d"]
+
+# StyleGAN's other files import these.
+_parse_padding = sides
+_get_filter_size = filter_size
+
+
+def install() -> None:
+    """Makes this module `torch_utils.ops.upfirdn2d`. Call it before StyleGAN's code is imported."""
+    name, this = "torch_utils.ops.upfirdn2d", sys.modules[__name__]
+    if sys.modules.setdefault(name, this) is not this:
+        raise RuntimeError(
+            f"firtune: {name} is already imported, and its users would keep it.\n"
+            "  Call install() before importing StyleGAN's code, or loading one of its networks."
+        )
+
+
+def _check(impl: str) -> None:
+    if impl not in ("cuda", "ref"):
+        raise ValueError(f"firtune: impl is {impl!r}; expected 'cuda' or 'ref'.")
+
+
+def upfirdn2d(
+    x: Tensor,
+    f: Tensor | None,
+    up: int | Sequence[int] = 1,
+    down: int | Sequence[int] = 1,
+    padding: int | Sequence[int] = 0,
+    flip_filter: bool = False,
+    gain: float = 1,
+    impl: str = "cuda",
+) -> Tensor:
+    _check(impl)
+    return firtune.torch.upfirdn2d(x, f, up, down, padding, flip_filter, gain)
+
+
+def filter2d(
+    x: Tensor,
+    f: Tensor | None,
+    padding: int | Sequence[int] = 0,
+    flip_filter: bool = False,
+    gain: float = 1,
+    impl: str = "cuda",
+) -> Tensor:
+    _check(impl)
+    return firtune.torch.filter2d(x, f, padding, flip_filter, gain)
+
+
+def upsample2d(
+    x: Tensor,
+    f: Tensor | None,
+    up: int | Sequence[int] = 2,
+    padding: int | Sequence[int] = 0,
+    flip_filter: bool = False,
+    gain: float = 1,
+    impl: str = "cuda",
+) -> Tensor:
+    _check(impl)
+    return firtune.torch.upsample2d(x, f, up, padding, flip_filter, gain)
+
+
+def downsample2d(
+    x: Tensor,
+    f: Tensor | None,
+    down: int | Sequence[int] = 2,
+    padding: int | Sequence[int] = 0,
+    flip_filter: bool = False,
+    gain: float = 1,
+    impl: str = "cuda",
+) -> Tensor:
+    _check(impl)
+    return firtune.torch.downsample2d(x, f, down, padding, flip_filter, gain)
