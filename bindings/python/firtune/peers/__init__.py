@@ -1,0 +1,1 @@
+"""`python -m firtune.peers`: times firtune beside other implementations. See docs/peers.md."""

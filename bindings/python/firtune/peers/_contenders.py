@@ -1,0 +1,108 @@
+"""firtune and the built-in peers. Each takes a workload, and gives a function to time, or None to decline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Optional
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import firtune.torch
+from firtune.peers._workloads import Workload, resized
+
+Run = Callable[[Tensor, Any], Tensor]  # of the input and the filter
+Peer = Callable[[Workload], Optional[Run]]  # noqa: UP045 (evaluated, also by Python 3.9)
+
+_LARGEST_MATRIX = 1 << 28  # elements
+
+
+def _resize_keywords(workload: Workload) -> dict[str, Any]:
+    blends = not workload["mode"].startswith("nearest")
+    keys = ["size", "scale_factor", "mode", *(["align_corners", "antialias"] if blends else [])]
+    return {key: workload[key] for key in keys if key in workload}
+
+
+def ours(workload: Workload) -> Run:
+    if workload["op"] == "upfirdn2d":
+        keywords = {key: workload[key] for key in ("up", "down", "padding", "flip_filter", "gain")}
+        return lambda x, f: firtune.torch.upfirdn2d(x, f, **keywords)
+    keywords = _resize_keywords(workload)
+    if workload["op"] == "interpolate":
+        return lambda x, _: firtune.torch.interpolate(x, **keywords)
+    return lambda x, _: firtune.torch.interpolate_backward(x, workload["shape"], **keywords)
+
+
+def pytorch(workload: Workload) -> Run:
+    """PyTorch's own kernel for a resize; zero insertion, padding and depthwise convolution for upfirdn2d."""
+    if workload["op"] == "upfirdn2d":
+        return lambda x, f: _by_convolution(workload, x, f)
+    if workload["op"] == "interpolate":
+        keywords = _resize_keywords(workload)
+        return lambda x, _: F.interpolate(x, **keywords)
+    mode = workload["mode"]
+    name = f"_upsample_{mode}2d_aa" if workload["antialias"] else f"upsample_{mode}2d"
+    name = "_upsample_nearest_exact2d" if mode == "nearest-exact" else name
+    kernel = getattr(torch.ops.aten, name + "_backward").default
+    corners = [] if mode.startswith("nearest") else [workload["align_corners"]]
+    arguments = [resized(workload), workload["shape"], *corners, *workload.get("scale_factor", [])]
+    return lambda x, _: kernel(x, *arguments)
+
+
+def _by_convolution(workload: Workload, x: Tensor, f: Tensor | None) -> Tensor:
+    (up_x, up_y), (down_x, down_y), gain = workload["up"], workload["down"], workload["gain"]
+    batch, channels, height, width = x.shape
+    if up_x > 1 or up_y > 1:
+        x = F.pad(x[:, :, :, None, :, None], [0, up_x - 1, 0, 0, 0, up_y - 1])
+        x = x.reshape(batch, channels, height * up_y, width * up_x)
+    x = F.pad(x, workload["padding"])
+    if f is None:
+        y: Tensor = x[:, :, ::down_y, ::down_x] * gain
+        return y
+
+    def convolve(image: Tensor, taps: Tensor, stride: tuple[int, int]) -> Tensor:
+        taps = taps if workload["flip_filter"] else taps.flip(0, 1)
+        return F.conv2d(image, taps.to(x.dtype).repeat(channels, 1, 1, 1), stride=stride, groups=channels)
+
+    if f.ndim == 2:
+        return convolve(x, f * gain, (down_y, down_x))
+    return convolve(convolve(x, f[None], (1, down_x)), f[:, None] * gain, (down_y, 1))
+
+
+def two_products(workload: Workload) -> Run | None:
+    """A resize as A·X·Bᵀ with dense matrices in the tensor's type, in the order that costs less."""
+    if workload["op"] == "upfirdn2d":
+        return None
+    if max(*workload["shape"][2:], *resized(workload)) ** 2 > _LARGEST_MATRIX:
+        return None
+    a, b = _matrix(workload, 0), _matrix(workload, 1)
+    (new_height, height), (new_width, width) = a.shape, b.shape
+    rows_first = new_height * width * (height + new_width) <= height * new_width * (width + new_height)
+
+    def planar(x: Tensor, _: None) -> Tensor:
+        return (a @ x) @ b.T if rows_first else a @ (x @ b.T)
+
+    def along_height(x: Tensor) -> Tensor:
+        return (a @ x.flatten(2)).view(len(x), new_height, *x.shape[2:])
+
+    def channels_last(x: Tensor, _: None) -> Tensor:
+        x = x.permute(0, 2, 3, 1)
+        return (b @ along_height(x) if rows_first else along_height(b @ x)).permute(0, 3, 1, 2)
+
+    return planar if workload["layout"] == "nchw" else channels_last
+
+
+def _matrix(workload: Workload, axis: int) -> Tensor:
+    """One axis's weights, which PyTorch gives as the resize of an identity matrix."""
+    dtype, length = getattr(torch, workload["dtype"]), workload["shape"][2 + axis]
+    keywords = _resize_keywords(workload)
+    for key, unchanged in ("size", length), ("scale_factor", 1.0):
+        if key in keywords:
+            keywords[key] = keywords[key][axis], unchanged
+    identity = torch.eye(length, dtype=torch.promote_types(dtype, torch.float32), device=workload["device"])
+    matrix: Tensor = F.interpolate(identity[None, None], **keywords)[0, 0].to(dtype)
+    return matrix.T.contiguous() if workload["op"] == "interpolate_backward" else matrix
+
+
+BUILT_IN: dict[str, Peer] = {"pytorch": pytorch, "two-products": two_products}

@@ -1,0 +1,111 @@
+"""One workload: runs every contender, checks that they agree, and times them."""
+
+from __future__ import annotations
+
+import dataclasses
+import statistics
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from firtune.peers import _timing, _workloads
+from firtune.peers._contenders import Peer, Run, ours
+from firtune.peers._workloads import Workload
+
+
+@dataclasses.dataclass
+class Showing:
+    """How one contender did."""
+
+    times_us: list[float] = dataclasses.field(default_factory=list)  # empty where it failed
+    inexact: bool = False  # it differs in a 16-bit type, and agrees in float32
+    failure: str = ""
+
+    @property
+    def time_us(self) -> float:
+        return statistics.median(self.times_us)
+
+
+@dataclasses.dataclass
+class Contest:
+    workload: Workload
+    floor: Showing
+    firtune: Showing
+    peers: dict[str, Showing]  # without those that declined
+
+
+def hold(workload: Workload, peers: Mapping[str, Peer]) -> Contest:
+    x, f = _workloads.random_operands(workload)
+    run = ours(workload)
+    expected = run(x, f)
+    moved = (min(x.numel(), len(_workloads.memory_of(x))) + expected.numel()) * x.element_size()
+    count = _timing.count_of_inputs(moved)
+    floor = _floor(moved // 2, count, x.device)
+    inputs = [x] + [_workloads.copy_of(x) for _ in range(count - 1)]
+
+    def timed(run: Run) -> list[float]:
+        return _timing.microseconds(lambda x: run(x, f), inputs)
+
+    def challenge(peer: Peer) -> Showing | None:
+        run = peer(workload)
+        if run is None:
+            return None
+        difference = _difference(run(x, f), expected)
+        agrees = difference <= _tolerance(workload)
+        if agrees or _agrees_in_float32(workload, peer, x, f):
+            return Showing(timed(run), inexact=not agrees)
+        allowed = _tolerance(workload)
+        return Showing(failure=f"differs from firtune by {difference:.2g}; {allowed:.2g} is allowed")
+
+    contest = Contest(workload, floor, Showing(timed(run)), {})
+    for name, peer in peers.items():
+        try:
+            showing = challenge(peer)
+        except (NotImplementedError, torch.cuda.OutOfMemoryError):
+            continue
+        except Exception as error:  # one peer's fault does not end the run
+            showing = Showing(failure=f"{type(error).__name__}: {error}")
+        if showing is not None:
+            contest.peers[name] = showing
+    return contest
+
+
+def _floor(size: int, count: int, device: torch.device) -> Showing:
+    sources = [torch.ones(size, dtype=torch.uint8, device=device) for _ in range(count)]
+    sources[0].clone()
+    return Showing(_timing.microseconds(torch.clone, sources))
+
+
+def _difference(y: Tensor, expected: Tensor) -> float:
+    """The largest, as a share of the largest magnitude. NaN where either holds one."""
+    if (y.shape, y.dtype) != (expected.shape, expected.dtype):
+        raise ValueError(
+            f"its result is {y.dtype} {list(y.shape)}; expected {expected.dtype} {list(expected.shape)}"
+        )
+    largest = max(float(expected.max()), -float(expected.min()), torch.finfo(y.dtype).tiny)
+    return float((y - expected).abs_().max()) / largest
+
+
+def _tolerance(workload: Workload) -> float:
+    """A few roundings in the tensor's type and many in the sum's. A resize also rounds its positions."""
+    dtype = getattr(torch, workload["dtype"])
+    roundings = 64
+    if workload["op"] != "upfirdn2d":
+        roundings += 2 * max(*workload["shape"][2:], *_workloads.resized(workload))
+    return 4 * torch.finfo(dtype).eps + roundings * torch.finfo(torch.promote_types(dtype, torch.float32)).eps
+
+
+def _agrees_in_float32(workload: Workload, peer: Peer, x: Tensor, f: Tensor | None) -> bool:
+    """Tells a peer that sums in 16 bits from one that computes something else."""
+    if x.element_size() > 2:
+        return False
+    wide, x_wide = _workloads.in_type(workload, "float32"), x.float()
+    run = peer(wide)
+    if run is None:
+        return False
+    right = run(x_wide, f)
+    if not _difference(right, ours(wide)(x_wide, f)) <= _tolerance(wide):
+        return False
+    # The fault in 16 bits might be firtune's.
+    return _difference(ours(workload)(x, f).float(), right) <= _tolerance(workload)

@@ -1,0 +1,101 @@
+"""Workloads, as the `firtune` program reads them, and tensors for them."""
+
+from __future__ import annotations
+
+import json
+import math
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from firtune import _paths
+
+# The keys of a workload file with every default filled in, and "name", "suite" and "device".
+Workload = dict[str, Any]
+
+
+def _explain(*words: str) -> Any:
+    """The program says what is wrong with them, on standard error."""
+    done = subprocess.run([_paths.program(), "explain", "--json", *words], stdout=subprocess.PIPE)
+    if done.returncode != 0:
+        raise SystemExit(done.returncode)
+    return json.loads(done.stdout)
+
+
+def load(sources: Sequence[str], only: Sequence[str], device: str | None) -> tuple[list[Workload], Any]:
+    """The workloads, and the identity of the device."""
+    flags = [f"--only={glob}" for glob in only] + ([f"--device={device}"] if device else [])
+    explained = _explain(*flags, "--", *sources)
+    suites = {
+        one["name"]: Path(source).stem
+        for source in reversed(sources)
+        for one in _explain("--device=cpu", "--", source)["workloads"]
+    }
+    where = "cpu" if explained["device"]["kind"] == "cpu" else (device or "cuda").lower()
+    workloads = [
+        {"name": one["name"], "suite": suites[one["name"]], "device": where, **one["problem"]}
+        for one in explained["workloads"]
+    ]
+    return workloads, explained["device"]
+
+
+def in_type(workload: Workload, dtype: str) -> Workload:
+    changed = {**workload, "dtype": dtype}
+    if dtype != "float64":
+        changed.pop("filter_dtype", None)
+    return changed
+
+
+def resized(workload: Workload) -> list[int]:
+    """H and W of the forward's result, for a resize."""
+    if "size" in workload:
+        return list(workload["size"])
+    return [math.floor(workload["shape"][2 + i] * workload["scale_factor"][i]) for i in range(2)]
+
+
+def empty_input(workload: Workload) -> Tensor:
+    """With the workload's strides and alignment."""
+    shape = workload["shape"]
+    if workload["op"] == "interpolate_backward":
+        shape = shape[:2] + resized(workload)
+    _, channels, height, width = shape
+    image = channels * height * width
+    planar = workload["layout"] == "nchw"
+    dense = [image, height * width, width, 1] if planar else [image, 1, width * channels, channels]
+    strides = workload.get("strides", dense)
+    dtype = getattr(torch, workload["dtype"])
+    offset = -(-(workload.get("alignment", 16) % 16) // (torch.finfo(dtype).bits // 8))
+    span = 1 + sum((shape[axis] - 1) * strides[axis] for axis in range(4))
+    memory = torch.empty(offset + span, dtype=dtype, device=workload["device"])
+    return memory.as_strided(shape, strides, offset)
+
+
+def memory_of(x: Tensor) -> Tensor:
+    """All of its storage, as one row."""
+    return x.as_strided([x.untyped_storage().nbytes() // x.element_size()], [1], 0)
+
+
+def copy_of(x: Tensor) -> Tensor:
+    """With the same strides and alignment."""
+    return memory_of(x).clone().as_strided(x.shape, x.stride(), x.storage_offset())
+
+
+def random_operands(workload: Workload) -> tuple[Tensor, Tensor | None]:
+    """The input and the filter, which is asymmetric and keeps the result near the input's size."""
+    torch.manual_seed(0)
+    x = empty_input(workload)
+    # Drawing every value would take a CPU longer than the timing. The period is prime, so no rows repeat.
+    memory, period = memory_of(x), 1_000_003
+    values = torch.randn(min(period, len(memory)), device=x.device).to(x.dtype)
+    whole = len(memory) // len(values) * len(values)
+    memory[:whole].view(-1, len(values)).copy_(values)
+    memory[whole:] = values[: len(memory) - whole]
+    if "filter_shape" not in workload:
+        return x, None
+    dtype = getattr(torch, workload.get("filter_dtype", "float32"))
+    f = torch.randn(workload["filter_shape"], dtype=dtype, device=x.device)
+    return x, f / f.square().sum().sqrt()
