@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import statistics
+import sys
 from collections.abc import Mapping
 
 import torch
@@ -62,7 +63,10 @@ def hold(workload: Workload, peers: Mapping[str, Peer]) -> Contest:
     for name, peer in peers.items():
         try:
             showing = challenge(peer)
-        except (NotImplementedError, torch.cuda.OutOfMemoryError):
+        except NotImplementedError:
+            continue
+        except torch.cuda.OutOfMemoryError:
+            print(f"firtune: {name} is left out: it ran out of memory.", file=sys.stderr)
             continue
         except Exception as error:  # one peer's fault does not end the run
             showing = Showing(failure=f"{type(error).__name__}: {error}")
@@ -72,6 +76,8 @@ def hold(workload: Workload, peers: Mapping[str, Peer]) -> Contest:
 
 
 def _floor(size: int, count: int, device: torch.device) -> Showing:
+    # CUDA's copy is a fifth slower unless its length is a multiple of this.
+    size = max(round(size / 4096), 1) * 4096
     sources = [torch.ones(size, dtype=torch.uint8, device=device) for _ in range(count)]
     sources[0].clone()
     return Showing(_timing.microseconds(torch.clone, sources))
