@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.nn.grad import conv2d_weight
 from torch.overrides import has_torch_function_unary
 
 from firtune.torch._launch import launch
@@ -70,10 +71,10 @@ def _filter_gradient(op: Upfirdn2d, x: Tensor, f: Tensor, gradient: Tensor) -> T
     """That of a convolution's weight, with every plane as one image of a batch."""
     padded = apply(Upfirdn2d(op.up, (1, 1), op.padding, False, op.gain), x.to(f.dtype), None)
     taps_x, taps_y = filter_size(f)
-    square: Tensor = torch.nn.grad.conv2d_weight(  # type: ignore[no-untyped-call]
-        padded.flatten(0, 1)[:, None],
+    square: Tensor = conv2d_weight(  # type: ignore[no-untyped-call]
+        padded.reshape(-1, 1, *padded.shape[2:]),
         (1, 1, taps_y, taps_x),
-        gradient.to(f.dtype).flatten(0, 1)[:, None],
+        gradient.to(f.dtype).reshape(-1, 1, *gradient.shape[2:]),
         stride=(op.down[1], op.down[0]),
     )[0, 0]
     if not op.flip_filter:
@@ -99,7 +100,8 @@ class _Resample(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, Tensor | None, None]:
         if gradient is None:
             return None, None, None
-        f, x = ctx.saved_tensors or (None, None)
+        saved: Any = ctx.saved_tensors or (None, None)
+        f, x = saved
         for_input, for_filter, _ = ctx.needs_input_grad
         return (
             apply(ctx.op.adjoint(ctx.input_shape, gradient.shape, f), gradient, f) if for_input else None,
@@ -136,9 +138,9 @@ class _Transformed(_Resample):
         _save(ctx, call.op, x, f)
 
     @staticmethod
-    def vmap(info: Any, in_dims: tuple[Any, ...], x: Tensor, f: Any, call: _Call) -> tuple[Tensor, int]:  # type: ignore[override]
+    def vmap(info: Any, in_dims: tuple[Any, ...], x: Tensor, f: Any, call: _Call) -> tuple[Tensor, int]:
         x_dim, f_dim, _ = in_dims
         x = x.expand(info.batch_size, *x.shape) if x_dim is None else x.movedim(x_dim, 0)
         if f_dim is None:
-            return apply(call.op, x.flatten(0, 1), f).unflatten(0, x.shape[:2]), 0
+            return torch.unflatten(apply(call.op, x.flatten(0, 1), f), 0, x.shape[:2]), 0
         return torch.stack([apply(call.op, x[i], f.select(f_dim, i)) for i in range(info.batch_size)]), 0

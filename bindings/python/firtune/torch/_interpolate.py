@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -117,12 +118,18 @@ def _forward_of(
         scale_factor = _pair(scale_factor, _as_factor)
         if scale_factor is None:
             return None
-        size = math.floor(shape[2] * scale_factor[0]), math.floor(shape[3] * scale_factor[1])
+        size = _scaled(shape[2], scale_factor[0]), _scaled(shape[3], scale_factor[1])
         if recompute_scale_factor:
             scale_factor = None
     if size[0] < 1 or size[1] < 1 or shape[1] < 1 or shape[2] < 1 or shape[3] < 1:
         return None
     return Interpolate(size, scale_factor, mode, bool(align_corners), bool(antialias), False)
+
+
+def _scaled(length: int, factor: float) -> int:
+    """floor(length * factor). In integers where that is exact, since the compiler can reason about those."""
+    steps = math.floor(factor * 256)
+    return length * steps // 256 if steps == factor * 256 else math.floor(length * factor)
 
 
 def _pair(given: Any, read: Any) -> tuple[Any, Any] | None:
@@ -143,6 +150,8 @@ def _as_length(value: Any) -> Any:
 
 
 def _as_factor(value: Any) -> float | None:
-    if isinstance(value, (float, int, torch.SymFloat, numbers.Real)) and 0 < value <= _LONGEST_AXIS:
-        return float(value)
-    return None
+    if not isinstance(value, (float, int, torch.SymFloat, numbers.Real)):
+        return None
+    # The operator takes no symbolic factor, and operator.index fixes one.
+    factor = float(operator.index(value) if isinstance(value, int) else value)
+    return factor if 0 < factor <= _LONGEST_AXIS else None

@@ -56,6 +56,8 @@ class Upfirdn2d(NamedTuple):
 
     def struct(self, x: Tensor, f: Tensor | None) -> _capi.Upfirdn2d:
         op = _capi.Upfirdn2d(**self._asdict())
+        if (*op.up, *op.down, *op.padding) != (*self.up, *self.down, *self.padding):
+            raise ValueError(f"firtune: got {self}; expected integers that fit in 64 bits.")
         if f is not None:
             op.filter_rank, op.filter_shape, op.filter_dtype = f.ndim, tuple(f.shape), DTYPES[f.dtype]
         return op

@@ -9,6 +9,8 @@ import torch
 
 from firtune.torch._interpolate import interpolate
 
+_functional: Any = torch.nn.functional
+
 
 def patch() -> contextlib.AbstractContextManager[None]:
     """Replaces `torch.nn.functional.interpolate` from now on, in all threads; in a `with`, until its end.
@@ -18,14 +20,13 @@ def patch() -> contextlib.AbstractContextManager[None]:
     return _Patch()
 
 
-class _Patch(contextlib.AbstractContextManager):  # type: ignore[type-arg]
+class _Patch(contextlib.AbstractContextManager[None]):
     def __init__(self) -> None:
-        self._functional: Any = torch.nn.functional
-        self._before = self._functional.interpolate
-        self._functional.interpolate = interpolate
+        self._before = _functional.interpolate
+        _functional.interpolate = interpolate
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, *exception: object) -> None:
-        self._functional.interpolate = self._before
+        _functional.interpolate = self._before
