@@ -1,6 +1,13 @@
 """Fixtures for the tests that use PyTorch. They import it late, so that the other tests run without it."""
 
+import os
+import sys
+
 import pytest
+from programs import BUILD, ROOT, run
+
+PACKAGE = str(ROOT / "bindings" / "python")
+sys.path.insert(0, PACKAGE)
 
 
 @pytest.fixture
@@ -18,9 +25,28 @@ def device(request):
 
 
 @pytest.fixture
-def selector():
+def seeded():
     import torch
-    from capi import Selector
 
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def selector(seeded):
+    from capi import Selector
+
     return Selector()
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs Python in `tmp_path`, with the checkout's package. The keywords add to its environment."""
+
+    def start(*words, status=0, **variables):
+        path = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
+        environment = {**os.environ, "FIRTUNE_BUILD": str(BUILD), "PYTHONPATH": path, **variables}
+        done = run(sys.executable, *words, cwd=tmp_path, env=environment, timeout=600)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return start

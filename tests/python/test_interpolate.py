@@ -3,9 +3,8 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from capi import Interpolate, Selector
-
-MODES = ["nearest", "nearest-exact", "bilinear", "bicubic"]
+from capi import Selector
+from firtune._capi import MODES, Interpolate
 
 
 def backward_op(input_size, size):
@@ -80,7 +79,7 @@ def test_plans_come_and_go_inside_a_capture(gpu):
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         for _ in range(200):  # enough dropped weights that some are freed during the capture
-            selector.plan_only(backward_op((8, 1000), (16, 2000)), gradients[0])
+            selector.plan_for(backward_op((8, 1000), (16, 2000)), gradients[0])
         results = [selector(backward_op((8, g.shape[3] // 2), tuple(g.shape[2:])), g) for g in gradients]
     graph.replay()
     for gradient, result in zip(gradients, results, strict=True):

@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from programs import AWKWARD, firtune, write_named_blurs, write_results
+from programs import AWKWARD, firtune, write_json, write_named_blurs, write_results
 from selenium import webdriver
 
 
@@ -104,6 +104,20 @@ def test_it_draws_what_tune_and_bench_really_write(show, tmp_path):
     page = show(results, f"{table}.journal", table)
     (winner,) = texts(page, ".standings td:last-child")
     assert texts(page, ".spread .winner")[0].startswith(f"winner: {winner}, ")
+
+
+def test_peers_have_a_tile_columns_and_marks(show, tmp_path):
+    results = write_results(tmp_path / "r.json", {"a": 100, "b": 100})
+    peers = [
+        {"workload": "a", "peer": "slow", "time_us": 900},
+        {"workload": "a", "peer": AWKWARD[0], "time_us": 300},
+        {"workload": "b", "peer": "slow", "failure": "it differs"},
+    ]
+    page = show(write_json(results, json.loads(results.read_text()) | {"peers": peers}))
+    assert texts(page, ".tile")[0] == "2.99×the speed of the best peergeometric mean of 1"
+    assert texts(page, ".standings th")[7:9] == [f"{AWKWARD[0]} µs", "slow µs"]
+    assert [float(text) for text in texts(page, ".standings tr:first-child td")[7:9]] == [300, 900]
+    assert texts(page, ".bars .scroll .peer1") == ["slow: 17.9× the floor"]
 
 
 def test_names_stay_text(show, tmp_path):

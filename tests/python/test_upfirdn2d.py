@@ -5,8 +5,10 @@ import threading
 
 import pytest
 import torch
-import torch.nn.functional as F
-from capi import Selector, Upfirdn2d, check, describe, lib
+from capi import Selector
+from definitions import assert_near, defined
+from firtune._capi import Upfirdn2d, check, library
+from firtune.torch._launch import describe
 
 
 def make_op(taps, up=1, down=1, padding=(2, 1, 2, 1), gain=1.0):
@@ -21,20 +23,7 @@ def make_op(taps, up=1, down=1, padding=(2, 1, 2, 1), gain=1.0):
 
 
 def composite(op, x, taps):
-    """The operator from its definition, in float64."""
-    n, channels, h, w = x.shape
-    spread = x.new_zeros(n * channels, 1, h * op.up[1], w * op.up[0], dtype=torch.float64)
-    spread[..., :: op.up[1], :: op.up[0]] = x.reshape(-1, 1, h, w)
-    square = (taps.outer(taps) if taps.ndim == 1 else taps).double()
-    y = F.conv2d(
-        F.pad(spread, list(op.padding)), square.flip(0, 1)[None, None], stride=(op.down[1], op.down[0])
-    )
-    return op.gain * y.reshape(n, channels, *y.shape[2:])
-
-
-def assert_near(y, expected):
-    tolerance = max(torch.finfo(y.dtype).eps, 1e-6) * expected.abs().max().item()
-    torch.testing.assert_close(y.double(), expected, rtol=0, atol=tolerance)
+    return defined(x, taps, op.up, op.down, op.padding, gain=op.gain)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
@@ -53,7 +42,7 @@ def test_the_adjoint_is_autograds_gradient(selector, device):
     x = torch.randn(2, 3, 17, 22, device=device, requires_grad=True)
     taps = torch.randn(12, device=device)
     op, adjoint = make_op(taps, up=2, down=3, padding=(7, -2, 0, 5)), Upfirdn2d()
-    check(lib.firtune_upfirdn2d_adjoint(c.byref(op), c.byref(describe(x)), c.byref(adjoint)))
+    check(library().firtune_upfirdn2d_adjoint(c.byref(op), c.byref(describe(x)), c.byref(adjoint)))
     y = composite(op, x, taps)
     incoming = torch.randn_like(y, dtype=torch.float32)
     y.backward(incoming)

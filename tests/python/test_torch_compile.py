@@ -1,0 +1,100 @@
+"""The registered operators: opcheck, torch.compile and export."""
+
+import firtune.torch as ft
+import pytest
+import torch
+import torch.nn.functional as F
+
+pytestmark = [
+    pytest.mark.skipif(torch.__version__ < "2.4", reason="needs PyTorch 2.4"),
+    pytest.mark.usefixtures("seeded"),
+]
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+
+
+def images(shape, device, layout=torch.contiguous_format):
+    return torch.randn(shape, device=device).contiguous(memory_format=layout).requires_grad_()
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_opcheck(device, layout):
+    x, ops = images((2, 4, 7, 9), device, layout), torch.ops.firtune
+    learnt = torch.randn(2, 3, device=device, dtype=torch.float64, requires_grad=True)
+    for source, f in (x, None), (x, torch.randn(4, device=device)), (x.detach().double(), learnt):
+        torch.library.opcheck(ops.upfirdn2d.default, (source, f, [2, 1], [1, 2], [2, 1, -1, 3], False, 2.0))
+    torch.library.opcheck(ops.interpolate.default, (x, [10, 4], [1.5, 0.5], "bicubic", False, False, False))
+    torch.library.opcheck(ops.interpolate.default, (x, [12, 20], None, "bilinear", False, True, True))
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("f", ft.setup_filter([1, 3, 2, 2]))  # exact in float16
+        self.resize = torch.nn.Upsample(scale_factor=1.5, mode="bicubic")
+
+    def forward(self, x):
+        y = ft.downsample2d(self.resize(ft.upsample2d(x, self.f).sin()), self.f.half(), (3, 1))
+        y = F.interpolate(y, x.shape[2:], mode="bilinear", antialias=True)
+        z = ft.upfirdn2d(y, None, padding=[0, x.shape[3], 0, x.shape[2]])
+        return y + ft.interpolate_backward(z, x.shape, scale_factor=2)
+
+
+def assert_same_step(ours, theirs, x):
+    y, expected = ours(x), theirs(x)
+    torch.testing.assert_close(y, expected)
+    assert y.stride() == expected.stride()
+    torch.testing.assert_close(*(torch.autograd.grad(one.cos().sum(), x) for one in (y, expected)))
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_one_whole_graph_serves_every_size(device, layout):
+    model = Model().to(device)
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend="aot_eager")
+    with ft.patch(), torch._dynamo.config.patch(error_on_recompile=True):
+        for shape in (2, 3, 10, 13), (5, 3, 17, 8), (3, 3, 9, 22):
+            assert_same_step(compiled, model, images(shape, device, layout))
+
+
+@pytest.mark.parametrize("factor", [0.7, 2])
+def test_a_compiled_resize_has_the_eager_size(factor):
+    compiled = torch.compile(ft.interpolate, fullgraph=True, dynamic=True, backend="aot_eager")
+    for length in 10, 30, 31:  # 10 * 0.7 is just 7 in float64, although 0.7 is stored as a little less
+        x = torch.randn(2, 3, length, 5)
+        assert torch.equal(compiled(x, scale_factor=factor), ft.interpolate(x, scale_factor=factor))
+
+
+def test_inductor(device):
+    model = Model().to(device)
+    compiled = torch.compile(model, fullgraph=True, dynamic=True)
+    with ft.patch():
+        for shape in (2, 3, 10, 13), (5, 3, 17, 8):
+            assert_same_step(compiled, model, images(shape, device, torch.channels_last))
+
+
+def test_compiled_under_autocast_with_cuda_graphs(gpu):
+    def model(x):
+        with torch.autocast("cuda"):
+            return ft.interpolate(ft.upsample2d(x.half(), f), (11, 9), mode="bicubic")
+
+    f = ft.setup_filter([1, 3, 3, 1], gpu)
+    compiled = torch.compile(model, fullgraph=True, mode="reduce-overhead")
+    for _ in range(4):
+        x = torch.randn(2, 3, 8, 8, device=gpu)
+        assert torch.equal(compiled(x), model(x))
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_export_keeps_the_operators_and_a_free_batch(strict, tmp_path):
+    model, free = Model(), {"x": {0: torch.export.Dim("batch")}}
+    with ft.patch():
+        program = torch.export.export(model, (torch.randn(2, 3, 10, 13),), dynamic_shapes=free, strict=strict)
+        x = torch.randn(5, 3, 10, 13)
+        expected = model(x)
+    targets = [str(node.target) for node in program.graph.nodes]
+    assert [targets.count(f"firtune.{name}.default") for name in ("upfirdn2d", "interpolate")] == [3, 3]
+    torch.export.save(program, tmp_path / "model.pt2")
+    torch.testing.assert_close(torch.export.load(tmp_path / "model.pt2").module()(x), expected)
