@@ -1,0 +1,33 @@
+"""What the model benchmarks share: the distance between two results, and step times taken in turns."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+import torch
+
+
+def flat(tensors: Iterable[torch.Tensor | None]) -> torch.Tensor:
+    return torch.cat([one.detach().flatten().double() for one in tensors if one is not None])
+
+
+def distance(result: torch.Tensor, expected: torch.Tensor) -> float:
+    """In the 2-norm, as a share of `expected`."""
+    return float((result - expected).norm() / expected.norm())
+
+
+def print_step_times(steps: Mapping[str, Callable[[], object]], device: torch.device, rounds: int) -> None:
+    """Wall time. A round is five steps, and the first round is a warm-up."""
+    milliseconds: dict[str, list[float]] = {name: [] for name in steps}
+    for _ in range(1 + rounds):
+        for name, step in steps.items():
+            start = time.perf_counter()
+            for _ in range(5):
+                step()
+            if device.type == "cuda":
+                torch.cuda.synchronize(device)
+            milliseconds[name].append((time.perf_counter() - start) * 1000 / 5)
+    for name, (_, *times) in milliseconds.items():
+        print(f"{name}: {statistics.median(times):.2f} ms a step ({min(times):.2f} to {max(times):.2f})")
