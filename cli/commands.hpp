@@ -48,6 +48,11 @@ struct MergeArguments {
   std::string prefer;
 };
 
+struct PrecompileArguments {
+  std::string architecture;
+  std::string output;
+};
+
 Exit run_tune(const CommonArguments& common, const TuneArguments& arguments);
 Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments);
 Exit run_refresh(const CommonArguments& common);
@@ -55,6 +60,7 @@ Exit run_merge(const MergeArguments& arguments);
 // What `tune` starts to measure in.
 Exit run_worker(const CommonArguments& common);
 Exit run_explain(const CommonArguments& common, bool as_json);
+Exit run_precompile(const CommonArguments& common, const PrecompileArguments& arguments);
 Exit run_info(const CommonArguments& common);
 
 }  // namespace ft

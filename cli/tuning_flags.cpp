@@ -61,6 +61,19 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
   explain->add_flag("--json", *as_json, "Write JSON");
   actions[explain] = [&common, as_json] { return run_explain(common, *as_json); };
 
+  const auto compiling = std::make_shared<PrecompileArguments>();
+  CLI::App* precompile =
+      add_command(app, "precompile", "Fill a compile cache for a machine that has no NVRTC", common);
+  precompile->remove_option(precompile->get_option("--device"));
+  add_table(precompile, common);
+  precompile->add_option("--arch", compiling->architecture, "The architecture of that machine's GPU")
+      ->type_name("sm_XX")
+      ->required();
+  precompile->add_option("-o,--output", compiling->output, "The cache; it keeps its other kernels")
+      ->type_name("DIR")
+      ->required();
+  actions[precompile] = [&common, compiling] { return run_precompile(common, *compiling); };
+
   CLI::App* info = app.add_subcommand("info", "Show the devices, driver, NVRTC, cache and table in use");
   add_table(info, common);
   actions[info] = [&common] { return run_info(common); };

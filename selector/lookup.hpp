@@ -46,6 +46,15 @@ class Lookup {
   [[nodiscard]] Choice choose(const Problem& problem, const DeviceInfo& device,
                               bool allow_nondeterministic) const;
 
+  // Those that have a section in either table.
+  [[nodiscard]] std::vector<DeviceIdentity> devices() const {
+    std::vector<DeviceIdentity> all;
+    for (const Table* table : {&table_, &fallback_}) {
+      for (const DeviceTable& section : table->devices) all.push_back(section.device);
+    }
+    return all;
+  }
+
  private:
   struct Listed {
     const TableEntry* entry;

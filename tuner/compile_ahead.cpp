@@ -1,6 +1,7 @@
 #include "tuner/compile_ahead.hpp"
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "device/cpu/threads.hpp"
@@ -21,7 +22,8 @@ void CompileAhead::add(const Recipe& recipe, bool urgent) {
 }
 
 void CompileAhead::work(const std::stop_token& stop) {
-  setpriority(PRIO_PROCESS, gettid(), 10);  // the thread that measures comes first
+  // The thread that measures comes first. glibc has no gettid() before 2.30.
+  setpriority(PRIO_PROCESS, syscall(SYS_gettid), 10);
   std::unique_lock lock{mutex_};
   while (wake_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
     const GpuKernel kernel = std::move(queue_.front());

@@ -1,6 +1,7 @@
 // Takes the place of this folder's other sources in a build with FIRTUNE_CUDA off.
 
 #include "device/cuda/cuda_device.hpp"
+#include "device/cuda/precompile.hpp"
 #include "device/range.hpp"
 
 namespace ft {
@@ -17,6 +18,13 @@ int cuda_device_count() { return 0; }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps the options
 std::unique_ptr<Device> open_cuda_device(int /*ordinal*/, DeviceOptions /*options*/) {
+  throw NoDevice{std::string{"CUDA is "} + kAbsent};
+}
+
+void require_compiler(const Device& /*device*/) {}
+
+std::string precompile(const std::vector<GpuKernel>& /*kernels*/, const Architecture& /*architecture*/,
+                       const DeviceOptions& /*options*/, const std::function<void(double)>& /*progress*/) {
   throw NoDevice{std::string{"CUDA is "} + kAbsent};
 }
 

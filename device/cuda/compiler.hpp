@@ -2,7 +2,8 @@
 //
 // An entry is named by a digest of source, options and architecture, then by the compiler's version. It
 // is published by rename and needs no lock file, and it ends with a digest of itself, so that a damaged
-// one is noticed and rebuilt.
+// one is noticed and rebuilt. Where there is no NVRTC, the entries of any version that suits the driver
+// serve.
 #pragma once
 
 #include <condition_variable>
@@ -10,6 +11,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "device/cuda/nvrtc.hpp"
 #include "device/device.hpp"
@@ -18,22 +20,36 @@ namespace ft {
 
 class Compiler {
  public:
-  // For the architecture of `capability` (90 for sm_90) and a driver of that CUDA major version.
+  // For the architecture of `capability` (90 for sm_90) and a driver of that CUDA major version. Throws
+  // NoDevice where there is no NVRTC, and the cache holds nothing for them either.
   Compiler(DeviceOptions options, int capability, int driver_major);
 
-  [[nodiscard]] const Nvrtc& nvrtc() const { return nvrtc_; }
+  // Throws NoDevice where there is only the cache.
+  [[nodiscard]] const Nvrtc& nvrtc() const;
+  // That of NVRTC, else the newest in the cache.
+  [[nodiscard]] const std::string& version() const { return versions_.front(); }
 
-  // Safe from many threads; two that want one kernel compile it once.
+  // Safe from many threads; two that want one kernel compile it once. Throws NoDevice for a kernel that is
+  // not in the cache, where there is no NVRTC.
   std::string code(const GpuKernel& kernel);
+
+  // Leaves the kernel in the cache, or throws.
+  void keep(const GpuKernel& kernel) const;
 
   // Writes source and code to the dump folder, if there is one.
   void dump(const GpuKernel& kernel, const std::string& code) const;
 
  private:
-  void store(const std::filesystem::path& entry, const std::string& code);
+  [[nodiscard]] std::string name_in_cache(const GpuKernel& kernel) const;
+  [[nodiscard]] std::optional<std::string> cached(const std::string& name) const;
+  [[nodiscard]] std::string compile(const GpuKernel& kernel) const;
+  void store(const std::string& name, const std::string& code) const;
 
   DeviceOptions options_;
-  Nvrtc nvrtc_;
+  std::optional<Nvrtc> nvrtc_;
+  std::string why_no_nvrtc_;
+  std::string target_;
+  std::vector<std::string> versions_;  // whose entries serve, newest first
   std::once_flag warned_;
 
   std::mutex mutex_;

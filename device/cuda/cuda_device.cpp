@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <optional>
+#include <tuple>
 #include <unordered_map>
 
 #include "device/cuda/compiler.hpp"
@@ -55,12 +56,13 @@ class CudaDevice final : public Device {
         compiler_{std::move(options), capability(device_), driver_version() / 1000},
         context_{Context::of(ordinal)},
         info_{.identity = {DeviceKind::cuda, text_attribute(device_, driver().cuDeviceGetName),
-                           fmt::format("sm_{}", capability(device_)), "nvrtc " + compiler_.nvrtc().version()},
+                           fmt::format("sm_{}", capability(device_)), "nvrtc " + compiler_.version()},
               .processors = attribute(device_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
               .max_shared_bytes = attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)} {
   }
 
   const DeviceInfo& info() const override { return info_; }
+  const Compiler& compiler() const { return compiler_; }
 
   void compile(const GpuKernel& kernel) override {
     if (!loaded(kernel.source())) compiler_.code(kernel);
@@ -172,6 +174,10 @@ std::unique_ptr<Device> open_cuda_device(int ordinal, DeviceOptions options) try
   return std::make_unique<CudaDevice>(ordinal, std::move(options));
 } catch (const DeviceError& error) {
   throw NoDevice{fmt::format("cuda:{} cannot be used: {}", ordinal, error.what())};
+}
+
+void require_compiler(const Device& device) {
+  if (const auto* gpu = dynamic_cast<const CudaDevice*>(&device)) std::ignore = gpu->compiler().nvrtc();
 }
 
 std::string describe_cuda_driver() {

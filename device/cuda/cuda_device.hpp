@@ -14,6 +14,9 @@ int cuda_device_count();
 // Throws NoDevice.
 std::unique_ptr<Device> open_cuda_device(int ordinal, DeviceOptions options);
 
+// Throws NoDevice for a GPU that has no NVRTC, and so can run only what its cache holds.
+void require_compiler(const Device& device);
+
 // For `firtune info`: "CUDA 13.0", and the version and path of the NVRTC that `ordinal` would get. Where
 // there is no GPU, they say what is installed all the same.
 std::string describe_cuda_driver();

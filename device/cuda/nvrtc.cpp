@@ -4,7 +4,9 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <array>
 
+#include "core/text.hpp"
 #include "device/cuda/library.hpp"
 
 namespace ft {
@@ -30,10 +32,24 @@ struct Nvrtc::Api {
 namespace {
 
 // The loader's own search comes first: it finds a copy that the program, or PyTorch, has loaded.
-std::vector<std::string> search_paths() {
+constexpr std::array kFolders{
+    "",
+#ifdef FIRTUNE_NVRTC_DIR
+    FIRTUNE_NVRTC_DIR "/",
+#endif
+    "/usr/local/cuda/lib64/",
+};
+
+std::vector<std::string> candidates(const std::string& list) {
   std::vector<std::string> paths;
-  for (const std::string folder : {"", FIRTUNE_NVRTC_DIR "/", "/usr/local/cuda/lib64/"}) {
-    for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) paths.push_back(folder + name);
+  for (const std::string& item : split(list, ':')) {
+    if (!item.empty()) {
+      paths.push_back(item);
+      continue;
+    }
+    for (const std::string folder : kFolders) {
+      for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) paths.push_back(folder + name);
+    }
   }
   return paths;
 }
@@ -46,16 +62,17 @@ std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
 
 }  // namespace
 
-Nvrtc::Nvrtc(const std::string& path, int capability, int driver_major) {
+Nvrtc::Nvrtc(const std::string& paths, int capability, int driver_major) {
   std::string refusals;
-  for (const std::string& candidate : path.empty() ? search_paths() : std::vector{path}) {
+  for (const std::string& candidate : candidates(paths)) {
     const std::string refusal = try_open(candidate, capability, driver_major);
     if (refusal.empty()) return;
     refusals += "\n    " + refusal;
   }
   throw NoDevice{
       fmt::format("found no NVRTC for sm_{} and a CUDA {} driver:{}\n"
-                  "  Install the CUDA Toolkit, or set FIRTUNE_NVRTC to a libnvrtc.so.",
+                  "  Install the CUDA Toolkit or the Python extra firtune[nvrtc], or set FIRTUNE_NVRTC to a "
+                  "libnvrtc.so.",
                   capability, driver_major, refusals)};
 }
 
@@ -87,8 +104,8 @@ std::string Nvrtc::try_open(const std::string& path, int capability, int driver_
   return {};
 }
 
-std::vector<std::string> Nvrtc::options() const {
-  return {"--gpu-architecture=" + target_, "--std=c++17", "--device-as-default-execution-space",
+std::vector<std::string> Nvrtc::options(const std::string& target) {
+  return {"--gpu-architecture=" + target, "--std=c++17", "--device-as-default-execution-space",
           "--generate-line-info"};
 }
 
@@ -113,7 +130,7 @@ std::string Nvrtc::compile(const std::string& name, const std::string& source,
     return bytes;
   };
   if (result == NVRTC_SUCCESS) {
-    const std::vector<std::string> flags = options();
+    const std::vector<std::string> flags = options(target_);
     result = api_->nvrtcCompileProgram(program, static_cast<int>(flags.size()), c_strings(flags).data());
   }
   if (result != NVRTC_SUCCESS) {

@@ -11,16 +11,16 @@ namespace ft {
 
 class Nvrtc {
  public:
-  // The first NVRTC that serves this card (90 for sm_90) and a driver of this CUDA major version, or the
-  // one at `path` where that is given. Throws NoDevice.
-  Nvrtc(const std::string& path, int capability, int driver_major);
+  // The first NVRTC that serves this card (90 for sm_90) and a driver of this CUDA major version. `paths`
+  // are separated by colons, and an empty one stands for the usual places. Throws NoDevice.
+  Nvrtc(const std::string& paths, int capability, int driver_major);
 
   [[nodiscard]] const std::string& version() const { return version_; }  // "13.0"
   [[nodiscard]] const std::string& path() const { return path_; }
   // "sm_90"; or "compute_90" for a card newer than the compiler, whose driver then compiles the PTX.
   [[nodiscard]] const std::string& target() const { return target_; }
   [[nodiscard]] bool makes_ptx() const { return target_.starts_with("compute_"); }
-  [[nodiscard]] std::vector<std::string> options() const;
+  [[nodiscard]] static std::vector<std::string> options(const std::string& target);
 
   // A cubin or PTX. Safe from many threads. Throws DeviceError with the compiler's log.
   [[nodiscard]] std::string compile(const std::string& name, const std::string& source,
