@@ -3,6 +3,7 @@ project(firtune VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FIRTUNE_CUDA "Build the GPU device" ON)
 option(FIRTUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FIRTUNE_INSTALL "Give cmake --install its rules" ${PROJECT_IS_TOP_LEVEL})
 option(FIRTUNE_WERROR "Treat compiler warnings as errors" OFF)
 set(FIRTUNE_CUDA_ROOTS "" CACHE STRING "Folders to search first for CUDA's headers and NVRTC")
 
@@ -72,8 +73,9 @@ set(exports "${PROJECT_SOURCE_DIR}/selector/api/exports.map")
 file(GLOB api_sources CONFIGURE_DEPENDS selector/api/*.cpp)
 add_library(firtune_selector SHARED ${api_sources})
 add_library(firtune::selector ALIAS firtune_selector)
-set_target_properties(firtune_selector PROPERTIES OUTPUT_NAME firtune SOVERSION 1 LINK_DEPENDS "${exports}")
-target_include_directories(firtune_selector PUBLIC selector/include)
+set_target_properties(firtune_selector PROPERTIES OUTPUT_NAME firtune EXPORT_NAME selector SOVERSION 1
+                      LINK_DEPENDS "${exports}")
+target_include_directories(firtune_selector PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/selector/include>")
 target_compile_definitions(firtune_selector PRIVATE FIRTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(firtune_selector PRIVATE ft_selector firtune_warnings)
 # Its threads and its fork handler outlive any dlclose, so its code must too.
@@ -86,6 +88,10 @@ target_link_libraries(upsample PRIVATE firtune::selector firtune_warnings)
 add_executable(firtune_host_bench bench/host/calls.cpp $<$<BOOL:${FIRTUNE_CUDA}>:bench/host/launch.cpp>)
 target_link_libraries(firtune_host_bench PRIVATE firtune::selector ft_selector benchmark::benchmark_main
                       firtune_warnings $<$<BOOL:${FIRTUNE_CUDA}>:cuda::headers>)
+
+if(FIRTUNE_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(FIRTUNE_TESTS)
   enable_testing()

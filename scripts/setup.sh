@@ -4,6 +4,9 @@
 build_packages=(g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev libfmt-dev
   libhwy-dev libpthreadpool-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev)
 
+# shellcheck disable=SC2034 # for the scripts that source this one
+test_requirements=(-r tests/python/requirements.txt -r tests/tensorflow/requirements.txt)
+
 # What PyPI supplies is kept outside the checkout, so that a second clone downloads nothing.
 tools_dir="${XDG_CACHE_HOME:-$HOME/.cache}/firtune-tools"
 

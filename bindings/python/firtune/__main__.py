@@ -1,0 +1,22 @@
+"""The `firtune` command: this process becomes the program."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+
+from firtune import _nvrtc, _paths
+
+
+def main() -> None:
+    _nvrtc.announce()
+    # Python ignores these two, and exec would pass that on.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    program = str(_paths.program())
+    os.execv(program, [program, *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
