@@ -77,7 +77,7 @@ if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=cc
 
 export PATH="$tools_dir/wheel/bin:$PATH"
 CC="$toolchain/bin/x86_64-conda-linux-gnu-gcc" CXX="$toolchain/bin/x86_64-conda-linux-gnu-g++" \
-  CFLAGS="" CXXFLAGS="" LDFLAGS="-static-libstdc++ -static-libgcc" CMAKE_BUILD_PARALLEL_LEVEL="$(nproc)" \
+  CFLAGS="" CXXFLAGS="" LDFLAGS="-s -static-libstdc++ -static-libgcc" CMAKE_BUILD_PARALLEL_LEVEL="$(nproc)" \
   pip wheel --disable-pip-version-check --no-deps --wheel-dir "$work" --config-settings "build-dir=$work/cmake" \
   --config-settings "cmake.args=$(IFS=';' && echo "${options[*]}")" .
 auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$output" "$work"/firtune-*.whl
