@@ -21,8 +21,9 @@ files '*.sh' '*.sbatch' .ci/run | xargs -0 shellcheck --external-sources
 ruff check .
 ruff format --check .
 files '*.py' ':!tests/' | xargs -0 --no-run-if-empty mypy --strict --python-executable "$python"
-files '*.cpp' ':!bindings/tensorflow/' | tidy -p build --extra-arg=-Wno-unknown-warning-option
 # The build does not compile the TensorFlow op, so it has no flags for it.
 tensorflow=$("$python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/tensorflow/include
-files 'bindings/tensorflow/*.cpp' | tidy -- -std=c++17 -DNDEBUG -Iselector/include -isystem "$tensorflow"
+files 'bindings/tensorflow/*.cpp' | tidy -- -std=c++17 -DNDEBUG -Iselector/include -isystem "$tensorflow" &
+files '*.cpp' ':!bindings/tensorflow/' | tidy -p build --extra-arg=-Wno-unknown-warning-option
+wait $!
 echo "The linters found nothing."

@@ -119,7 +119,8 @@ std::string Compiler::compile(const GpuKernel& kernel) const {
   if (!nvrtc_) {
     throw NoDevice{
         fmt::format("the cache {} lacks the kernel {}.\n"
-                    "  Run `firtune precompile` of this release on this problem, with the same table.\n"
+                    "  For a plan, run `firtune precompile` of this release on the problem, with the same "
+                    "table. Commands that check or time need NVRTC.\n"
                     "  It cannot be compiled here: {}",
                     options_.cache_dir.string(), describe(kernel), why_no_nvrtc_)};
   }
