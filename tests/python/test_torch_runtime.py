@@ -81,7 +81,7 @@ import torch
 import firtune.torch as ft
 
 assert "libfirtune" not in open("/proc/self/maps").read()
-x, f = torch.randn(2, 3, 64, 64, requires_grad=True), ft.setup_filter([1, 3, 3, 1])
+x, f = torch.randn(2, 3, 32, 32, requires_grad=True), ft.setup_filter([1, 3, 3, 1])
 for _ in range(3):
     y = ft.downsample2d(x, f)
     y.backward(torch.ones_like(y))
@@ -104,7 +104,7 @@ def test_record_tune_and_run_from_the_table_also_in_forked_workers(python, tmp_p
     assert sorted((one["up"], one["calls"]) for one in workloads) == [([1, 1], 3 + 4), ([2, 2], 3)]
 
     # A family that the default rule never takes shows that the table was used.
-    program("tune", record, "-o", table, "--device=cpu", "--budget=2")
+    program("tune", record, "-o", table, "--device=cpu", "--family=stock")
     tuned = json.loads(table.read_text())
     for entry in tuned["devices"][0]["entries"]:
         entry.update(family="stock", parameters={})
