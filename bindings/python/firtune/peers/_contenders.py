@@ -13,7 +13,7 @@ import firtune.torch
 from firtune.peers._workloads import Workload, resized
 
 Run = Callable[[Tensor, Any], Tensor]  # of the input and the filter
-Peer = Callable[[Workload], Optional[Run]]  # noqa: UP045 (evaluated, also by Python 3.9)
+Peer = Callable[[Workload], Optional[Run]]
 
 _LARGEST_MATRIX = 1 << 28  # elements
 

@@ -25,6 +25,10 @@ def describe(x: Tensor) -> _capi.Tensor:
     )
 
 
+def _write_record() -> None:
+    _capi.Selector()  # the end of any selector does it
+
+
 class _Planner:
     """The process's selector, made at the first call, and its latest plans."""
 
@@ -62,12 +66,12 @@ class _Planner:
             self.entries[key] = entry
 
     def _flush_when_a_worker_ends(self) -> None:
-        """A forked worker skips the C library's exit handlers. Any selector's end writes the record too."""
+        """A forked worker skips the C library's exit handlers, one of which writes the record."""
         if self._flushed_process != os.getpid():
             from multiprocessing.util import Finalize
 
             self._flushed_process = os.getpid()
-            Finalize(None, lambda: bool(_capi.Selector()), exitpriority=0)
+            Finalize(None, _write_record, exitpriority=0)
 
 
 planner = _Planner()

@@ -106,7 +106,7 @@ class Interpolate(NamedTuple):
         return op
 
 
-Operator = Union[Upfirdn2d, Interpolate]  # noqa: UP007 (evaluated, also by Python 3.9)
+Operator = Union[Upfirdn2d, Interpolate]
 
 
 def filter_size(f: Tensor | None) -> tuple[int, int]:
