@@ -1,7 +1,6 @@
 #include "device/cpu/threads.hpp"
 
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -9,18 +8,20 @@
 #include <mutex>
 #include <thread>
 
+#include "device/cpu/pool.hpp"
+
 namespace ft {
 namespace {
 
 // One pool per thread count. Never destroyed: a plan may run while the process exits.
 struct Pools {
   std::mutex mutex;
-  std::map<int, pthreadpool_t> by_size;
+  std::map<int, Pool*> by_size;
 };
 
 Pools* pools = nullptr;
 
-pthreadpool_t pool_of(int threads) {
+Pool& pool_of(int threads) {
   static std::once_flag once;
   std::call_once(once, [] {
     pools = new Pools;
@@ -28,9 +29,9 @@ pthreadpool_t pool_of(int threads) {
     pthread_atfork(nullptr, nullptr, [] { pools = new Pools; });
   });
   const std::lock_guard lock{pools->mutex};
-  pthreadpool_t& pool = pools->by_size[threads];
-  if (pool == nullptr) pool = pthreadpool_create(threads);
-  return pool;
+  Pool*& pool = pools->by_size[threads];
+  if (pool == nullptr) pool = new Pool{threads};
+  return *pool;
 }
 
 }  // namespace
@@ -43,19 +44,8 @@ int available_threads() {
 
 void parallel_for(int threads, std::int64_t count, void (*task)(const void*, std::int64_t),
                   const void* context) {
-  struct Job {
-    decltype(task) function;
-    const void* context;
-  } job{task, context};
-  // Without a pool, pthreadpool runs the tasks on the caller's thread. Idle workers sleep at once, so
-  // that they take no time from the program's own threads.
-  pthreadpool_parallelize_1d(
-      threads > 1 && count > 1 ? pool_of(threads) : nullptr,
-      [](void* argument, std::size_t index) {
-        const Job& job = *static_cast<Job*>(argument);
-        job.function(job.context, static_cast<std::int64_t>(index));
-      },
-      &job, count, PTHREADPOOL_FLAG_YIELD_WORKERS);
+  if (threads > 1 && count > 1) return pool_of(threads).run(count, task, context);
+  for (std::int64_t index = 0; index < count; ++index) task(context, index);
 }
 
 }  // namespace ft

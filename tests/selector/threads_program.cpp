@@ -29,7 +29,6 @@ void run_crops(firtune_selector* selector, int calls, int seed) {
     const std::int64_t width = call % 4 == 0 ? 32 : 16 + random() % 48;
     const firtune_upfirdn2d op{.struct_size = sizeof op, .up = {1, 1}, .down = {1, 1}, .gain = 2};
     const firtune_tensor tensor{sizeof tensor, FIRTUNE_FLOAT32, 16, {1, 1, height, width}, {0, 0, width, 1}};
-    // The pool's library is not instrumented, so ThreadSanitizer would not see how it orders its threads.
     const firtune_plan_options options{.struct_size = sizeof options, .threads = 1};
     firtune_plan* plan = nullptr;
     require(firtune_plan_upfirdn2d(selector, &op, &tensor, &tensor, FIRTUNE_CPU, &options, &plan) ==

@@ -1,0 +1,85 @@
+#include "device/cpu/pool.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <system_error>
+#include <thread>
+
+namespace ft {
+namespace {
+
+using std::chrono::microseconds;
+
+// About the cost of sleeping and being woken.
+constexpr microseconds kWatchTime{200};
+// A little over the gap between two calls in a row.
+constexpr microseconds kCallGap{50};
+
+// Returns a value other than `old`, and sleeps if that is slow to come. For `keep_core` it does not yield:
+// a core given up to a spinning thread may not come back for a whole time slice.
+template <class T>
+T await_change(const std::atomic<T>& value, T old, microseconds keep_core) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  for (Clock::duration waited{}; value == old && waited < kWatchTime; waited = Clock::now() - start) {
+    if (waited > keep_core) std::this_thread::yield();
+  }
+  value.wait(old);
+  return value;
+}
+
+}  // namespace
+
+Pool::Pool(int threads) : shares_(threads) {
+  try {
+    for (std::size_t worker = 1; worker < shares_.size(); ++worker)
+      std::thread{&Pool::serve, this, worker}.detach();
+  } catch (const std::system_error&) {
+    // The threads that did start take the shares of the rest.
+  }
+}
+
+void Pool::run(std::int64_t count, Task task, const void* context) {
+  const std::lock_guard lock{turn_};
+  task_ = task;
+  context_ = context;
+  const std::int64_t threads = std::ssize(shares_);
+  const auto start = [&](std::int64_t i) { return i * (count / threads) + std::min(i, count % threads); };
+  for (std::int64_t i = 0; i < threads; ++i) {
+    shares_[i].next.store(start(i), std::memory_order_relaxed);
+    shares_[i].end = start(i + 1);
+  }
+  helpers_ = kOpen;
+  ++job_;
+  // Each wakening costs the caller, so a few tasks wake only as many workers as they can use.
+  if (count >= threads) {
+    job_.notify_all();
+  } else {
+    for (std::int64_t i = 1; i < count; ++i) job_.notify_one();
+  }
+  take_tasks(0);
+  for (int inside = helpers_ -= kOpen; inside > 0;) inside = await_change(helpers_, inside, kWatchTime);
+}
+
+void Pool::serve(std::size_t worker) {
+  for (unsigned job = 0;;) {
+    job = await_change(job_, job, kCallGap);
+    int state = helpers_;
+    while (state >= kOpen && !helpers_.compare_exchange_weak(state, state + 1)) continue;
+    if (state < kOpen) continue;
+    take_tasks(worker);
+    if (--helpers_ == 0) helpers_.notify_one();
+  }
+}
+
+void Pool::take_tasks(std::size_t first_share) {
+  for (std::size_t i = 0; i < shares_.size(); ++i) {
+    Share& share = shares_[(first_share + i) % shares_.size()];
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const std::int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
+      if (index < share.end) task_(context_, index);
+    }
+  }
+}
+
+}  // namespace ft
