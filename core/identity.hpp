@@ -13,7 +13,7 @@ constexpr std::string_view name_of(DeviceKind kind) { return kind == DeviceKind:
 struct DeviceIdentity {
   DeviceKind kind = DeviceKind::cpu;
   std::string name;          // "NVIDIA H100 80GB HBM3"
-  std::string architecture;  // "sm_90"
+  std::string architecture;  // "sm_90", "x86_64-avx2"
   std::string toolchain;     // "nvrtc 13.0"
 
   // Whether the hardware is the same, whatever compiled the kernels.

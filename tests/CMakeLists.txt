@@ -6,7 +6,7 @@ target_link_libraries(ft_test_support PUBLIC ft_cli GTest::gmock GTest::gtest fi
 target_compile_options(ft_test_support PUBLIC $<$<CONFIG:Release>:-O0>)  # they build three times as fast
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/emulation/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(emulation|cpu)/")
 if(NOT FIRTUNE_CUDA)
   list(FILTER test_sources EXCLUDE REGEX "/tests/(gpu/|device/|bench/nvtx_)")
 endif()
@@ -29,8 +29,17 @@ target_compile_definitions(firtune_emulation_tests PRIVATE FIRTUNE_CXX="${CMAKE_
 target_link_options(firtune_emulation_tests PRIVATE -fsanitize=address,undefined)
 target_link_libraries(firtune_emulation_tests PRIVATE ft_test_support GTest::gtest_main ${CMAKE_DL_LIBS})
 
+# The CPU's kernels and threads, built again with sanitizers. These objects take the place of the libraries'.
+file(GLOB cpu_test_sources CONFIGURE_DEPENDS cpu/*.cpp)
+file(GLOB cpu_sources CONFIGURE_DEPENDS ../kernels/*/cpu_*.cpp ../device/cpu/pool.cpp)
+add_executable(firtune_cpu_tests ${cpu_test_sources} ${cpu_sources})
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "${sanitizers};-fno-sanitize-address-use-after-scope;-O1;-ffp-contract=off")
+target_link_options(firtune_cpu_tests PRIVATE ${sanitizers})
+target_link_libraries(firtune_cpu_tests PRIVATE ft_test_support GTest::gtest_main)
+
 include(GoogleTest)
-foreach(program firtune_tests firtune_emulation_tests)
+foreach(program firtune_tests firtune_emulation_tests firtune_cpu_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
                        PROPERTIES ENVIRONMENT "FIRTUNE_CACHE=${PROJECT_BINARY_DIR}/cache")
 endforeach()

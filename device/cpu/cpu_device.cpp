@@ -26,7 +26,7 @@ std::string proc_value(const char* path, std::string_view key) {
   return {};
 }
 
-DeviceIdentity identify() {
+DeviceIdentity identify(InstructionSet set) {
   utsname system{};
   uname(&system);
   const std::string model = proc_value("/proc/cpuinfo", "model name");
@@ -35,7 +35,7 @@ DeviceIdentity identify() {
 #else
   const std::string toolchain = fmt::format("gcc {}.{}", __GNUC__, __GNUC_MINOR__);
 #endif
-  return {DeviceKind::cpu, model.empty() ? "CPU" : model, system.machine, toolchain};
+  return {DeviceKind::cpu, model.empty() ? "CPU" : model, architecture_of(system.machine, set), toolchain};
 }
 
 class CpuPlan final : public Plan {
@@ -71,8 +71,8 @@ std::int64_t free_host_bytes() {
   return bytes;
 }
 
-CpuDevice::CpuDevice(int threads)
-    : info_{.identity = identify(), .processors = threads > 0 ? threads : available_threads()} {}
+CpuDevice::CpuDevice(int threads, InstructionSet set)
+    : info_{.identity = identify(set), .processors = threads > 0 ? threads : available_threads()} {}
 
 std::unique_ptr<Plan> CpuDevice::load(Recipe recipe) {
   return std::make_unique<CpuPlan>(std::move(recipe), info_.processors);

@@ -1,14 +1,15 @@
 // The host as a device. It never starts CUDA.
 #pragma once
 
+#include "device/cpu/instruction_set.hpp"
 #include "device/device.hpp"
 
 namespace ft {
 
 class CpuDevice : public Device {
  public:
-  // 0 threads: all that the process may use.
-  explicit CpuDevice(int threads);
+  // 0 threads: all that the process may use. `set` is one of instruction_sets().
+  explicit CpuDevice(int threads, InstructionSet set = instruction_sets().front());
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] std::unique_ptr<Plan> load(Recipe recipe) override;

@@ -1,4 +1,4 @@
-// A resize on the CPU, in any mode and direction, on any strides.
+// A resize on the CPU in plain loops: the fallback for bands too long for the vector families' scratch.
 //
 // A task makes a tile of one plane, or of loop_minor adjacent channels. For each output row it adds up
 // the input rows of that row's band, then resizes the sum across. It takes the columns in pieces, so its
@@ -158,8 +158,8 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
 
 }  // namespace
 
-Family resize_cpu_gather() {
-  return {.name = "gather",
+Family resize_cpu_gather_long() {
+  return {.name = "gather_long",
           .device = DeviceKind::cpu,
           .sources = {"kernels/interpolate/cpu_gather.cpp"},
           .serves = is_weighted_resize,

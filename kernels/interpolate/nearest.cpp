@@ -1,6 +1,5 @@
-// The forward of the nearest modes: the space and launch of nearest.cuh, and the same copy on the CPU.
+// The forward of the nearest modes: the space and launch of nearest.cuh.
 
-#include "kernels/common/dispatch.hpp"
 #include "kernels/common/patch_grid.hpp"
 #include "kernels/family.hpp"
 #include "kernels/interpolate/bands.hpp"
@@ -62,38 +61,6 @@ Recipe lower_for_gpu(const Problem& problem, const Parameters& v, const DeviceIn
   return {.launches = {{.call = call, .parameters = bytes_of(params)}}};
 }
 
-struct CpuParams {
-  NearestParams copy;
-  i64 tile_h;
-  i64 lanes;  // all the channels where those are adjacent, else 1
-};
-
-template <class T>
-void copy_rows(const KernelArguments& arguments, std::int64_t index) {
-  const auto& [p, tile_h, lanes] = *static_cast<const CpuParams*>(arguments.parameters);
-  const PatchPlace<i64> at = p.grid.place<false, i64>(index);
-  const T* input = static_cast<const T*>(arguments.source) + p.input.offset<i64>(at.image, at.channel, 0, 0);
-  T* output = static_cast<T*>(arguments.target) + p.output.offset<i64>(at.image, at.channel, 0, 0);
-  for (auto y = static_cast<int>(at.y * tile_h); y < std::min((at.y + 1) * tile_h, p.output.sizes[2]); ++y) {
-    for (int x = 0; x < p.output.sizes[3]; ++x) {
-      const T* from = input + p.input.offset<i64>(0, 0, p.y.input(y), p.x.input(x));
-      T* to = output + p.output.offset<i64>(0, 0, y, x);
-      for (i64 c = 0; c < lanes; ++c)
-        std::memcpy(to + c * p.output.strides[1], from + c * p.input.strides[1], sizeof(T));
-    }
-  }
-}
-
-Recipe lower_for_cpu(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
-  const std::int64_t lanes = problem.layout() == Layout::nhwc ? problem.output.channels() : 1;
-  const std::int64_t tile_h = std::min<std::int64_t>(v.at("tile_h"), problem.output.height());
-  const CpuParams params{
-      params_of(problem, patch_grid(problem.output, lanes, tile_h, problem.output.width())), tile_h, lanes};
-  const CpuCall call{with_element(problem.dtype(), []<class T>(T) { return &copy_rows<T>; }),
-                     params.copy.grid.patches};
-  return {.launches = {{.call = call, .parameters = bytes_of(params)}}};
-}
-
 }  // namespace
 
 Family resize_nearest() {
@@ -102,20 +69,6 @@ Family resize_nearest() {
           .serves = is_nearest_forward,
           .space = gpu_space,
           .lower = lower_for_gpu};
-}
-
-Family resize_cpu_nearest() {
-  return {.name = "nearest",
-          .device = DeviceKind::cpu,
-          .sources = {"kernels/interpolate/nearest.cpp"},
-          .serves = is_nearest_forward,
-          .space =
-              [](const Problem&, const DeviceInfo&) {
-                Space space;
-                space.axis("tile_h", {4, 16, 64, 256}, 64);
-                return space;
-              },
-          .lower = lower_for_cpu};
 }
 
 }  // namespace ft

@@ -1,0 +1,98 @@
+// One axis of either operator as Bands, so that one kernel serves a resize and a filter alike.
+//
+// A resize's bands are constants of the plan. A filter's are made by each task, from the taps that land on
+// real samples; the padding is what they leave out.
+#pragma once
+
+#include "kernels/cpu/cpu_filter.hpp"
+#include "kernels/cpu/cpu_tiles.hpp"
+#include "kernels/interpolate/matrix.hpp"
+
+namespace ft::cpu {
+
+// Whether the problem is upfirdn2d or a weighted resize.
+bool is_banded(const Problem& problem);
+// Whether its filter has weights of its own for each row.
+bool has_full_filter(const Problem& problem);
+
+// What follows from the sizes alone, at no cost.
+class AxisShape {
+ public:
+  AxisShape(const Problem& problem, Side side);
+
+  // About how many inputs `count` neighbouring outputs read.
+  [[nodiscard]] i64 reach(i64 count) const;
+  // Surely no more than this.
+  [[nodiscard]] i64 reach_limit(i64 count) const { return std::min(2 * reach(count) + 8, inputs); }
+  // The outputs to a band at which the loads saved are worth the most against the zeros added.
+  [[nodiscard]] int best_group() const;
+  // The scratch that a BandReader takes.
+  [[nodiscard]] i64 scratch_bytes(i64 group, i64 tile) const;
+
+  i64 inputs;
+  i64 outputs;
+  double step;    // inputs from one output to the next
+  bool identity;  // the axis needs no pass
+
+ private:
+  std::optional<AxisRule> resize_;
+  FirAxis fir_;
+  i64 layers_ = 1;
+  i64 sum_bytes_;
+};
+
+// Multiply-adds per output, for the cheaper order of the two passes.
+double multiply_adds(const Problem& problem);
+
+// A kernel's parameters for one axis.
+struct BandAxis {
+  // A resize's tables are appended to `constants`.
+  static BandAxis of(const Problem& problem, Side side, int group, std::vector<std::byte>& constants);
+
+  // The most inputs that any tile reads. `tile` is a multiple of `group`.
+  [[nodiscard]] i64 most_inputs(i64 tile, const std::vector<std::byte>& constants) const;
+
+  i64 inputs;
+  i64 outputs;
+  i64 group;
+  i64 sum_bytes;
+  // Of a resize: offsets in the constants.
+  i64 bands_at;
+  i64 weights_at;
+  // Of a filter, where `layers` is above 0. A full filter has a layer of weights for each of its rows.
+  i64 layers;
+  FirAxis fir;
+  Filter filter;
+};
+
+class BandReader {
+ public:
+  // `weights` is the filter, or the constants. No tile is longer than `tile`.
+  BandReader(const BandAxis& axis, const void* weights, i64 tile, Scratch& scratch);
+
+  // Valid until the next call. `start` is a multiple of the group.
+  const Bands& bands(i64 start, i64 count);
+  // About the first input of those outputs, and how many they read.
+  [[nodiscard]] std::pair<i64, i64> inputs(i64 start, i64 count) const;
+  // From one layer's weights to the next.
+  [[nodiscard]] i64 layer_step() const { return phases_ * span_ * axis_.group; }
+
+ private:
+  void write_filter_weights(const void* filter, void* weights) const;
+  [[nodiscard]] Band filter_band(i64 index) const;
+
+  const BandAxis& axis_;
+  i64 phases_ = 0;
+  i64 span_ = 0;
+  const Band* stored_ = nullptr;
+  Band* made_ = nullptr;
+  i64 start_ = -1;
+  Bands bands_{};
+};
+
+// The operand that a BandReader takes as `weights`.
+inline Operand weights_of(const Problem& problem) {
+  return holds<Upfirdn2d>(problem) ? Operand::filter : Operand::constants;
+}
+
+}  // namespace ft::cpu

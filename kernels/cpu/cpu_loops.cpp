@@ -1,0 +1,58 @@
+// Builds the loops for each instruction set. Highway includes this file again for every one.
+
+#include "kernels/cpu/cpu_loops.hpp"
+
+#include <array>
+
+#include "device/cpu/instruction_set.hpp"
+
+// Only those of InstructionSet: each costs build time, and the loops need vectors of a known length.
+#define HWY_DISABLED_TARGETS ~(HWY_SCALAR | HWY_EMU128 | HWY_SSE4 | HWY_AVX2 | HWY_AVX3 | HWY_NEON)
+#define HWY_TARGET_INCLUDE "kernels/cpu/cpu_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/cpu_combine-inl.hpp"
+#include "kernels/cpu/cpu_correlate-inl.hpp"
+#include "kernels/cpu/cpu_move-inl.hpp"
+#include "kernels/cpu/cpu_transpose-inl.hpp"
+
+namespace ft::cpu::HWY_NAMESPACE {
+
+template <class T, class Sum = Accumulator<T>>
+constexpr Loops loops_of(const Loops* on_sums) {
+  return {.lanes = kLanes<T>,
+          .element_bytes = sizeof(T),
+          .sum_bytes = sizeof(Sum),
+          .on_sums = on_sums,
+          .combine_to_sums = combine<T, Sum>,
+          .combine_from_sums = combine<Sum, T>,
+          .combine_elements = combine<T, T>,
+          .rows_to_columns = rows_to_columns<T>,
+          .columns_to_rows = columns_to_rows<T>,
+          .widen_lines = convert_lines<T, Sum>,
+          .narrow_lines = convert_lines<Sum, T>,
+          .correlate = correlate<Sum>,
+          .split = split<Sum>,
+          .weave = weave<Sum>,
+          .pick_bytes = pick_bytes};
+}
+
+// By DType.
+constexpr Loops kLoops[4]{loops_of<Half>(kLoops + 2), loops_of<BFloat16>(kLoops + 2),
+                          loops_of<float>(kLoops + 2), loops_of<double>(kLoops + 3)};
+
+}  // namespace ft::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace ft::cpu {
+
+const Loops& loops_for(DType dtype, const DeviceIdentity& device) {
+  // By InstructionSet. One that is not built, since the compiler may assume a better, is null.
+  const std::array<const Loops(*)[4], 5> built{nullptr, HWY_CHOOSE_SSE4(kLoops), HWY_CHOOSE_AVX2(kLoops),
+                                               HWY_CHOOSE_AVX3(kLoops), HWY_CHOOSE_NEON(kLoops)};
+  const auto* const loops = built[static_cast<int>(instruction_set_of(device))];
+  return (loops != nullptr ? *loops : HWY_STATIC_DISPATCH(kLoops))[static_cast<int>(dtype)];
+}
+
+}  // namespace ft::cpu
+#endif

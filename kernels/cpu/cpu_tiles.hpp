@@ -1,0 +1,139 @@
+// What the CPU families share: tiles, their grouping into tasks, scratch, and views of planes.
+//
+// No sum crosses a tile, and its terms do not depend on the tile. So any tiling gives the same bits.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/integers.hpp"
+#include "core/problem.hpp"
+#include "device/device.hpp"
+#include "kernels/cpu/cpu_loops.hpp"
+#include "kernels/space.hpp"
+
+namespace ft::cpu {
+
+// A task's memory, on its thread's stack, so that a run allocates nothing.
+class Scratch {
+ public:
+  static constexpr i64 kBytes = 256 << 10;
+
+  // What `take(bytes)` uses up.
+  static constexpr i64 cost(i64 bytes) { return round_up(bytes, kAlignment); }
+
+  std::byte* take(i64 bytes) {
+    used_ += cost(bytes);
+    return bytes_ + (used_ - cost(bytes));
+  }
+
+ private:
+  static constexpr i64 kAlignment = 64;
+
+  i64 used_ = 0;
+  alignas(kAlignment) std::byte bytes_[kBytes];  // written before it is read
+};
+
+// Lengths along the output's columns, rows and planes.
+struct Extent {
+  i64 x;
+  i64 y;
+  i64 z;
+};
+
+struct Tile {
+  Extent start;
+  Extent size;  // 0 planes past the last tile
+};
+
+// Tiles are numbered along x first. A task takes several in a row.
+struct Tiling {
+  // `work` is what the problem costs, as work_of gives it. Takes the tunable `grain`.
+  static Tiling of(const Extent& whole, const Extent& tile, double work, const Parameters& v);
+
+  [[nodiscard]] i64 tasks() const { return ceil_div(tiles, tiles_per_task); }
+  [[nodiscard]] Tile tile_at(const Extent& start) const;
+  [[nodiscard]] Tile first_of(i64 task) const;
+  [[nodiscard]] Tile after(const Tile& tile) const;
+
+  Extent whole;
+  Extent tile;
+  i64 tiles;
+  i64 tiles_per_task;
+};
+
+// The task of a Kernel, whose Params hold a `tiling`. A thread's next task is most often the next in
+// order, so the last tile of a task has a successor to fetch as well.
+template <class Kernel>
+void run_tiles(const KernelArguments& arguments, std::int64_t task) {
+  const auto& params = *static_cast<const typename Kernel::Params*>(arguments.parameters);
+  Scratch scratch;
+  Kernel kernel{params, arguments, scratch};
+  Tile tile = params.tiling.first_of(task);
+  for (i64 i = 0; i < params.tiling.tiles_per_task && tile.size.z > 0; ++i) {
+    const Tile next = params.tiling.after(tile);
+    kernel.run(tile, next);
+    tile = next;
+  }
+}
+
+// Readies the output's pages, and then runs `tiles`.
+std::vector<Launch> with_page_advice(const Tensor& output, Launch tiles);
+
+template <class Kernel>
+std::vector<Launch> launches_of(const Problem& problem, const typename Kernel::Params& params,
+                                Operand weights) {
+  return with_page_advice(problem.output, {.call = CpuCall{run_tiles<Kernel>, params.tiling.tasks()},
+                                           .parameters = bytes_of(params),
+                                           .weights = weights});
+}
+
+// A tensor as planes of rows. A pixel is one element; or, where `pixel` is more, all of its channels.
+struct Planes {
+  static Planes of(const Tensor& tensor, i64 pixel);
+
+  // In bytes.
+  [[nodiscard]] i64 offset(i64 plane, i64 y, i64 x) const {
+    const i64 start = plane < per_batch ? plane * plane_step
+                                        : plane / per_batch * batch_step + plane % per_batch * plane_step;
+    return (start + y * row_step + x * pixel * stride) * element_bytes;
+  }
+  // About the memory of a part of the tensor at `tensor`.
+  [[nodiscard]] Region region(const void* tensor, const Tile& part) const;
+
+  i64 per_batch;
+  i64 batch_step;
+  i64 plane_step;
+  i64 row_step;
+  i64 stride;
+  i64 pixel;
+  i64 element_bytes;
+  i64 height;
+  i64 width;
+};
+
+// The channels, where both tensors keep a row's pixels and their channels together; else 1.
+i64 dense_pixel(const Problem& problem);
+
+// The bytes that a copy would move in about the time of the problem's traffic and arithmetic.
+double work_of(const Problem& problem, double multiply_adds_per_output);
+
+// How many tiles keep the device's threads evenly busy, and are each worth handing out.
+double wanted_tiles(double work, const DeviceInfo& device);
+
+// The size of equal parts, each a multiple of `unit`, that are at most a little over `wanted`.
+i64 even_tile(i64 total, i64 wanted, i64 unit);
+
+// Declares a space whose sweep stays near the default.
+class NearbySpace {
+ public:
+  // The default is the value nearest to `wish`.
+  void axis(const std::string& name, const std::vector<int>& values, double wish);
+  // Adds `grain`, the KiB of work in a task. The sweep varies one axis freely, or two by a step each.
+  Space finish(double work) &&;
+
+ private:
+  Space space_;
+};
+
+}  // namespace ft::cpu

@@ -1,0 +1,159 @@
+// The forward of the nearest modes on the CPU. It copies bits, on any strides.
+//
+// Where pixels are small and adjacent, a row is made 16 bytes at a time, each with one shuffle of 16 bytes
+// of input. Else it is made a pixel at a time. A row that repeats the one above is copied from it.
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/cpu/cpu_tiles.hpp"
+#include "kernels/family.hpp"
+#include "kernels/interpolate/bands.hpp"
+
+namespace ft::cpu {
+namespace {
+
+constexpr i64 kPickBytes = sizeof(Pick::bytes);
+
+// The constants are the picks, then the input of each row, then that of each column.
+struct NearestParams {
+  const Loops* loops;
+  Planes input;
+  Planes output;
+  Tiling tiling;
+  i64 picks;  // in a whole row; 0 where they cannot make one
+};
+
+// A size known at compile time makes a plain move of the copy.
+template <i64 kBytes>
+void copy_pixels(const std::byte* from, i64 from_step, const int* columns, std::byte* to, i64 to_step,
+                 i64 count, i64 bytes) {
+  for (i64 x = 0; x < count; ++x)
+    std::memcpy(to + x * to_step, from + columns[x] * from_step, kBytes > 0 ? kBytes : bytes);
+}
+
+class NearestKernel {
+ public:
+  using Params = NearestParams;
+
+  NearestKernel(const Params& p, const KernelArguments& arguments, Scratch& /*scratch*/)
+      : p_{p},
+        input_{static_cast<const std::byte*>(arguments.source)},
+        output_{static_cast<std::byte*>(arguments.target)},
+        picks_{static_cast<const Pick*>(arguments.weights)},
+        rows_{reinterpret_cast<const int*>(picks_ + p.picks)},
+        columns_{rows_ + p.output.height},
+        pixel_bytes_{p.output.pixel * p.output.element_bytes} {}
+
+  void run(const Tile& tile, const Tile& /*next*/) const {
+    for (i64 plane = tile.start.z; plane < tile.start.z + tile.size.z; ++plane) {
+      const std::byte* above = nullptr;
+      for (i64 y = tile.start.y; y < tile.start.y + tile.size.y; ++y) {
+        std::byte* const row = output_ + p_.output.offset(plane, y, tile.start.x);
+        if (above != nullptr && rows_[y] == rows_[y - 1] && p_.output.stride == 1) {
+          std::memcpy(row, above, tile.size.x * pixel_bytes_);
+        } else {
+          make_row(input_ + p_.input.offset(plane, rows_[y], 0), row, tile);
+        }
+        above = row;
+      }
+    }
+  }
+
+ private:
+  void make_row(const std::byte* from, std::byte* to, const Tile& tile) const {
+    if (p_.picks > 0) return p_.loops->pick_bytes(picks_, p_.picks, from, to);
+    const auto copy = pixel_bytes_ == 2   ? copy_pixels<2>
+                      : pixel_bytes_ == 4 ? copy_pixels<4>
+                      : pixel_bytes_ == 8 ? copy_pixels<8>
+                                          : copy_pixels<0>;
+    copy(from, p_.input.stride * pixel_bytes_, columns_ + tile.start.x, to, p_.output.stride * pixel_bytes_,
+         tile.size.x, pixel_bytes_);
+  }
+
+  const Params& p_;
+  const std::byte* input_;
+  std::byte* output_;
+  const Pick* picks_;
+  const int* rows_;
+  const int* columns_;
+  i64 pixel_bytes_;
+};
+
+std::vector<int> inputs_of(const AxisRule& rule) {
+  const BandedMatrix matrix{rule};
+  std::vector<int> inputs(rule.outputs);
+  for (i64 o = 0; o < rule.outputs; ++o) inputs[o] = static_cast<int>(matrix.first(o));
+  return inputs;
+}
+
+// Each pick starts where the last one's 16 bytes of input ran out. Empty where they gain nothing.
+std::vector<Pick> picks_of(const std::vector<int>& columns, i64 inputs, i64 pixel_bytes) {
+  const i64 row_bytes = std::ssize(columns) * pixel_bytes;
+  if (pixel_bytes >= kPickBytes || std::min(row_bytes, inputs * pixel_bytes) < kPickBytes) return {};
+  std::vector<Pick> picks;
+  for (i64 done = 0; done < row_bytes;) {
+    Pick pick{.from = std::min(columns[done / pixel_bytes] * pixel_bytes, inputs * pixel_bytes - kPickBytes),
+              .to = std::min(done, row_bytes - kPickBytes)};
+    pick.from = std::min(pick.from, columns[pick.to / pixel_bytes] * pixel_bytes);
+    i64 count = 0;
+    for (; count < kPickBytes; ++count) {
+      const i64 at = pick.to + count;
+      const i64 source = columns[at / pixel_bytes] * pixel_bytes + at % pixel_bytes - pick.from;
+      if (source >= kPickBytes) break;
+      pick.bytes[count] = static_cast<unsigned char>(source);
+    }
+    if (pick.to + count <= done || picks.size() >= columns.size()) return {};
+    done = pick.to + count;
+    picks.push_back(pick);
+  }
+  return picks;
+}
+
+Space space(const Problem& problem, const DeviceInfo& /*device*/) {
+  const i64 row_bytes = problem.output.width() * dense_pixel(problem) * size_of(problem.dtype());
+  NearbySpace nearby;
+  nearby.axis("tile_w", {16, 64, 256, 1024, 4096},
+              65536.0 / static_cast<double>(row_bytes / problem.output.width()));
+  nearby.axis("tile_h", {4, 16, 64, 256}, 65536.0 / static_cast<double>(row_bytes));
+  return std::move(nearby).finish(work_of(problem, 0));
+}
+
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& device) {
+  const i64 pixel = dense_pixel(problem);
+  NearestParams p{&loops_for(problem.dtype(), device.identity), Planes::of(problem.input, pixel),
+                  Planes::of(problem.output, pixel)};
+  const Extent whole{p.output.width, p.output.height, problem.output.planes() / pixel};
+  const Extent tile{even_tile(whole.x, v.at("tile_w"), 1), std::min<i64>(v.at("tile_h"), whole.y),
+                    std::clamp(v.at("tile_h") / whole.y, 1LL, whole.z)};
+  p.tiling = Tiling::of(whole, tile, work_of(problem, 0), v);
+
+  const std::vector<int> rows = inputs_of({problem, Side::y});
+  const std::vector<int> columns = inputs_of({problem, Side::x});
+  std::vector<Pick> picks;
+  if (tile.x == whole.x && p.input.stride == 1 && p.output.stride == 1)
+    picks = picks_of(columns, p.input.width, pixel * p.input.element_bytes);
+  p.picks = std::ssize(picks);
+
+  Recipe recipe{.launches = launches_of<NearestKernel>(problem, p, Operand::constants)};
+  for (const auto bytes :
+       {as_bytes(std::span{picks}), as_bytes(std::span{rows}), as_bytes(std::span{columns})})
+    recipe.constants.insert(recipe.constants.end(), bytes.begin(), bytes.end());
+  return recipe;
+}
+
+}  // namespace
+}  // namespace ft::cpu
+
+namespace ft {
+
+Family resize_cpu_nearest() {
+  return {.name = "nearest",
+          .device = DeviceKind::cpu,
+          .sources = {"kernels/interpolate/cpu_nearest.cpp"},
+          .serves = is_nearest_forward,
+          .space = cpu::space,
+          .lower = cpu::lower};
+}
+
+}  // namespace ft
