@@ -21,6 +21,7 @@ struct CommonArguments {
   std::string table;
   std::string kernel_dir;
   std::string dump_dir;
+  int threads = 0;
   bool allow_nondeterministic = false;
   std::vector<Family> (*families)() = builtin_families;
 };

@@ -25,6 +25,9 @@ inline CLI::App* add_command(CLI::App& app, const char* name, const char* about,
       ->allow_extra_args(false);
   command->add_option("--device", common.device, "Default: the GPU if there is one")
       ->type_name("cpu|cuda[:N]");
+  command->add_option("--threads", common.threads, "Of the CPU; default: all that the process may use")
+      ->type_name("N")
+      ->check(CLI::Range(1, 4096));
   command->add_flag("--allow-nondeterministic", common.allow_nondeterministic,
                     "Let kernels whose bits differ between runs be chosen");
   return command;

@@ -28,6 +28,7 @@ std::string again(const CommonArguments& common, const ProfileArguments& argumen
   add("--kernel-dir", common.kernel_dir);
   add("--dump", common.dump_dir);
   add("--launches", std::to_string(arguments.launches));
+  if (common.threads > 0) add("--threads", std::to_string(common.threads));
   if (common.allow_nondeterministic) words.emplace_back("--allow-nondeterministic");
   return shell_line(words);
 }

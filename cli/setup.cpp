@@ -116,7 +116,8 @@ Catalog make_catalog(const CommonArguments& common) {
 }
 
 DeviceOptions device_options(const CommonArguments& common, const Catalog& catalog) {
-  DeviceOptions options{.sources = catalog.sources(), .dump_dir = common.dump_dir, .warn = tell};
+  DeviceOptions options{
+      .sources = catalog.sources(), .dump_dir = common.dump_dir, .threads = common.threads, .warn = tell};
   options.read_environment();
   return options;
 }
@@ -141,6 +142,7 @@ std::vector<std::string> worker_arguments(const CommonArguments& common) {
                                     {"--dump=", common.dump_dir}}) {
     if (!value.empty()) words.push_back(flag + value);
   }
+  if (common.threads > 0) words.push_back(fmt::format("--threads={}", common.threads));
   return words;
 }
 

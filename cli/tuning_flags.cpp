@@ -80,6 +80,7 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
 
   CLI::App* worker = app.add_subcommand("worker")->group("");  // not for people, so not in the help
   worker->add_option("--device", common.device);
+  worker->add_option("--threads", common.threads);
   add_kernel_work(worker, common);
   actions[worker] = [&common] { return run_worker(common); };
 }
