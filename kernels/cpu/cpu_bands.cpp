@@ -105,7 +105,7 @@ int AxisShape::best_group() const {
     const double used = static_cast<double>(std::min<i64>(group, outputs)) / group;
     return (static_cast<double>(reach(group)) * (1 + 1.0 / group) + 4.0 / group) / used;
   };
-  return std::ranges::min({1, 2, 4}, {}, cost);
+  return std::min({1, 2, 4}, [&](int a, int b) { return cost(a) < cost(b); });
 }
 
 i64 AxisShape::scratch_bytes(i64 group, i64 tile) const {

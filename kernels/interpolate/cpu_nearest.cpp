@@ -111,11 +111,11 @@ std::vector<Pick> picks_of(const std::vector<int>& columns, i64 inputs, i64 pixe
 }
 
 Space space(const Problem& problem, const DeviceInfo& /*device*/) {
-  const i64 row_bytes = problem.output.width() * dense_pixel(problem) * size_of(problem.dtype());
+  constexpr double kTileBytes = 64 << 10;
+  const double pixels = kTileBytes / static_cast<double>(dense_pixel(problem) * size_of(problem.dtype()));
   NearbySpace nearby;
-  nearby.axis("tile_w", {16, 64, 256, 1024, 4096},
-              65536.0 / static_cast<double>(row_bytes / problem.output.width()));
-  nearby.axis("tile_h", {4, 16, 64, 256}, 65536.0 / static_cast<double>(row_bytes));
+  nearby.axis("tile_w", {16, 64, 256, 1024, 4096}, pixels);
+  nearby.axis("tile_h", {4, 16, 64, 256}, pixels / static_cast<double>(problem.output.width()));
   return std::move(nearby).finish(work_of(problem, 0));
 }
 
