@@ -2,6 +2,9 @@
 
 #include <cstdlib>
 
+#include <algorithm>
+#include <cstdlib>
+
 namespace ft {
 
 std::string environment(const char* name) {
@@ -18,6 +21,13 @@ void DeviceOptions::read_environment() {
   } else if (const std::filesystem::path home = environment("HOME"); !home.empty()) {
     cache_dir = home / ".cache" / "firtune";
   }
+}
+
+int DeviceInfo::capability() const {
+  const std::string& name = identity.architecture;
+  return name.starts_with("sm_")
+             ? static_cast<int>(std::clamp(std::strtol(name.c_str() + 3, nullptr, 10), 0L, 9999L))
+             : 0;
 }
 
 }  // namespace ft

@@ -23,6 +23,9 @@ struct DeviceInfo {
   DeviceIdentity identity;
   int processors = 1;                 // multiprocessors, or CPU threads
   std::int64_t max_shared_bytes = 0;  // per block
+
+  // 90 for sm_90; 0 for a CPU.
+  [[nodiscard]] int capability() const;
 };
 
 struct RunArguments {

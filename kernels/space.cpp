@@ -21,6 +21,11 @@ void Space::axis(std::string name, std::vector<int> values, int wish) {
   axes_.push_back({std::move(name), std::move(values)});
 }
 
+void Space::optional_axis(std::string name, std::vector<int> values, int wish) {
+  axis(std::move(name), std::move(values), wish);
+  axes_.back().optional = true;
+}
+
 void Space::require(std::string reason, Rule holds) {
   requirements_.push_back({std::move(reason), std::move(holds)});
 }
@@ -33,6 +38,7 @@ std::optional<std::string> Space::stranger(const Parameters& parameters) const {
   }
   for (const Axis& axis : axes_) {
     const auto given = parameters.find(axis.name);
+    if (given == parameters.end() && axis.optional) continue;
     if (given == parameters.end()) return fmt::format("{} is missing", axis.name);
     if (contains(axis.values, given->second)) continue;
     std::vector<std::string> values;

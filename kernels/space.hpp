@@ -14,6 +14,7 @@ namespace ft {
 struct Axis {
   std::string name;
   std::vector<int> values;
+  bool optional = false;
 };
 
 class Space {
@@ -22,6 +23,9 @@ class Space {
 
   // `wish` is the default rule's value, one of `values`.
   void axis(std::string name, std::vector<int> values, int wish);
+  // One that a point may leave out, as entries from before it existed do. The family then takes its first
+  // value.
+  void optional_axis(std::string name, std::vector<int> values, int wish);
   // Where `holds` is false the kernel cannot run. Rules are tried in order, so one may rely on those before.
   void require(std::string reason, Rule holds);
   // Where `holds` is false the kernel runs, but is not worth a sweep's time.

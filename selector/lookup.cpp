@@ -15,11 +15,8 @@ namespace {
 long device_distance(const DeviceIdentity& a, const DeviceIdentity& b) {
   if (a.same_model(b)) return 0;
   if (a.architecture == b.architecture) return 1;
-  const auto number = [](const std::string& name) {
-    return name.starts_with("sm_") ? std::clamp(std::strtol(name.c_str() + 3, nullptr, 10), 0L, 9999L) : 0;
-  };
-  const long from = number(a.architecture);
-  const long to = number(b.architecture);
+  const long from = DeviceInfo{a}.capability();
+  const long to = DeviceInfo{b}.capability();
   return 2 + 100 * std::abs(from / 10 - to / 10) + std::abs(from - to);
 }
 
@@ -44,7 +41,8 @@ Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Table fall
     : catalog_{catalog}, table_{std::move(table)}, fallback_{std::move(fallback)} {
   std::vector<std::string> retired;
   for (const DeviceTable& section : table_.devices) list(section, false, retired);
-  for (const DeviceTable& section : fallback_.devices) list(section, true, retired);
+  std::vector<std::string> not_the_users;
+  for (const DeviceTable& section : fallback_.devices) list(section, true, not_the_users);
   if (retired.empty()) return;
   warn(fmt::format("skipped {} retired table {}; the first is {}. Tune those workloads again.",
                    retired.size(), retired.size() == 1 ? "entry" : "entries", retired.front()));

@@ -49,6 +49,21 @@ FT_INLINE void wait_for_copies() {
 #endif
 }
 
+// Closes a group of this thread's copies, which may be empty.
+FT_INLINE void end_copy_group() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all of this thread's groups but the latest kLeft.
+template <int kLeft>
+FT_INLINE void wait_for_copy_groups() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(kLeft) : "memory");
+#endif
+}
+
 // The value of the lane whose number differs in the bits of `apart`. The whole warp calls it.
 template <class T>
 FT_INLINE T exchange(T value, int apart) {
@@ -94,5 +109,21 @@ template <int kCount, class T>
 FT_INLINE int misalignment(const T* address) {
   return static_cast<int>(reinterpret_cast<u64>(address) / sizeof(T) % kCount);
 }
+
+// `count` steps of `bytes` on in global memory, in one instruction. Left alone, the compiler takes three, or
+// keeps each such address in registers.
+template <class T>
+FT_INLINE const T* stepped(const T* address, int count, int bytes) {
+#ifdef __CUDA_ARCH__
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(count), "r"(bytes));
+  __builtin_assume(__isGlobal(address));
+  return address;
+#else
+  return address + static_cast<i64>(count) * bytes / static_cast<int>(sizeof(T));
+#endif
+}
+
+// Ends one arm of a branch, so that the compiler does not merge it with the other at the cost of moves.
+FT_INLINE void keep_apart() { asm volatile(""); }
 
 }  // namespace ft

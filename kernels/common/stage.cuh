@@ -49,8 +49,11 @@ FT_INLINE void stage_window(const T* planes, int plane_count, const PlanarView& 
     T* to = staged + (plane * s.rows.value + first_row) * s.pitch + column;
     const int height = within(x, view.width) ? view.height : 0;
     const i64 step = static_cast<i64>(stride) * view.row_stride;
+    // With a count, the unrolled copies have no branches between them; after each, the first copy is slow.
+    int count = s.rows.value - first_row + stride - 1;
+    s.groups.peel(count);
     FT_UNROLL_BY_4
-    for (int y = y0 + first_row; y < y0 + s.rows.value; y += stride) {
+    for (int y = y0 + first_row; count > 0; --count, y += stride) {
       copy_async<kChunk * sizeof(T)>(to, from, within(y, height));
       from += step;
       to += stride * s.pitch;

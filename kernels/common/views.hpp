@@ -1,8 +1,10 @@
 // The host's side of views.cuh, and other things that many families' launch code needs.
 #pragma once
 
+#include <cstring>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/problem.hpp"
 #include "kernels/common/views.cuh"
@@ -40,5 +42,14 @@ std::int64_t even_part(std::int64_t total, std::int64_t wanted);
 // leave the fewest lanes idle. At least 1.
 std::int64_t fullest_share(std::int64_t total, std::int64_t each, std::int64_t wanted,
                            std::int64_t max_threads);
+
+// Adds `values` to a recipe's constants, aligned for any access, and gives their offset in bytes.
+template <class T>
+int append(const std::vector<T>& values, std::vector<std::byte>& constants) {
+  const std::size_t offset = (constants.size() + 127) / 128 * 128;
+  constants.resize(offset + values.size() * sizeof(T));
+  std::memcpy(&constants[offset], values.data(), values.size() * sizeof(T));
+  return static_cast<int>(offset);
+}
 
 }  // namespace ft

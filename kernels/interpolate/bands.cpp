@@ -37,7 +37,7 @@ Bands BandBuilder::write(DType dtype, int batch, bool groups_adjacent,
   const std::int64_t size = size_of(accumulator(dtype));
   Bands bands = bands_;
   bands.span = static_cast<int>(round_up(bands.span, batch));
-  bands.last_start = std::max(bands.inputs - bands.span, 0);
+  bands.last_start = std::max(static_cast<int>(round_up(bands.inputs, -bands.start_mask)) - bands.span, 0);
   bands.table = static_cast<int>(round_up(std::ssize(constants), 128) / size);
   bands.tap_stride = groups_adjacent ? bands.groups * group_ : group_;
   bands.group_stride = groups_adjacent ? group_ : bands.span * group_;
@@ -58,6 +58,24 @@ Bands BandBuilder::write(DType dtype, int batch, bool groups_adjacent,
 
 int batch_length(std::int64_t total, std::int64_t most) {
   return static_cast<int>(ceil_div(total, ceil_div(total, std::max<std::int64_t>(most, 1))));
+}
+
+int chunk_for(std::int64_t wanted, int vector, int most) {
+  int length = vector;
+  for (const int candidate : {2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48}) {
+    if (candidate % vector == 0 && candidate <= most && length < wanted) length = candidate;
+  }
+  return length;
+}
+
+std::int64_t widest_window(const Bands& bands, std::int64_t groups, int vector) {
+  std::int64_t widest = 0;
+  for (std::int64_t first = 0; first < bands.groups; first += groups) {
+    const int end =
+        bands.start(static_cast<int>(std::min<std::int64_t>(first + groups, bands.groups) - 1)) + bands.span;
+    widest = std::max(widest, round_up(end - (bands.start(static_cast<int>(first)) & -vector), vector));
+  }
+  return widest;
 }
 
 bool is_nearest_forward(const Problem& problem) {

@@ -11,7 +11,8 @@ namespace ft {
 
 class BandBuilder {
  public:
-  // Blocks start at multiples of `vector` inputs, which divides the number of inputs.
+  // Blocks start at multiples of `vector` inputs. The last may end as far past the inputs as makes whole
+  // vectors.
   BandBuilder(const AxisRule& rule, int group, int vector = 1);
 
   // The shortest that serves every group.
@@ -30,6 +31,13 @@ class BandBuilder {
 
 // The length of equal batches, each at most `most`, that cover `total` with the least padding.
 int batch_length(std::int64_t total, std::int64_t most);
+
+// The shortest chunk of whole vectors that holds `wanted` inputs, or else the longest up to `most`. There are
+// few lengths, so that changing sizes need few kernels.
+int chunk_for(std::int64_t wanted, int vector, int most);
+
+// The most inputs under `groups` groups, in whole vectors.
+std::int64_t widest_window(const Bands& bands, std::int64_t groups, int vector);
 
 // All but a nearest forward, which copies bits and has families of its own.
 bool is_weighted_resize(const Problem& problem);

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/common/patch_grid.hpp"
-#include "kernels/family.hpp"
-#include "kernels/interpolate/bands.hpp"
+#include "kernels/common/read_ahead.hpp"
+#include "kernels/interpolate/across.hpp"
 #include "kernels/interpolate/gather_params.cuh"
 
 namespace ft {
@@ -13,9 +12,6 @@ namespace {
 
 // Inputs under one output, past which one thread's loop is too long.
 constexpr std::int64_t kLongWindow = 256;
-
-// A chunk has one of these lengths, so that changing sizes need few kernels.
-constexpr std::array kChunkLengths{1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24};
 
 std::int64_t window(const Problem& problem) {
   return AxisRule{problem, Side::x}.reach(1) * AxisRule{problem, Side::y}.reach(1);
@@ -29,19 +25,13 @@ int unless_sparse(const Problem& problem, Side side, int wish) {
 
 int value_or_one(const Parameters& v, const char* name) { return v.contains(name) ? v.at(name) : 1; }
 
-struct Shares {
+struct Shares : AcrossShape {
   Shares(const Problem& problem, const Parameters& v)
-      : x{problem, Side::x},
+      : AcrossShape{problem, v},
         y{problem, Side::y},
-        planar{problem.layout() == Layout::nchw},
-        patch_x{v.at("loop_x")},
         patch_y{v.at("loop_y")},
-        lanes{std::min(v.at("loop_minor"), most_channel_lanes(problem))},
-        load{planar ? vector_length(problem.input, 3, v.at("loop_minor")) : 1},
         lanes_x{value_or_one(v, "lanes_x")},
         block{v.at("block_x"), value_or_one(v, "block_y")},
-        size{size_of(problem.dtype())},
-        sum_words{size_of(accumulator(problem.dtype())) / 4},
         grid{patch_grid(problem.output, lanes, patch_y, patch_x)} {}
 
   [[nodiscard]] bool shared() const { return lanes_x * block.y > 1; }
@@ -49,17 +39,12 @@ struct Shares {
   [[nodiscard]] std::int64_t shared_bytes() const { return shared() ? block.x * block.y * sums() * 4 : 0; }
   [[nodiscard]] std::int64_t threads() const { return grid.patches * lanes_x * block.y; }
   [[nodiscard]] std::int64_t blocks() const { return ceil_div(grid.patches, block.x / lanes_x); }
-  [[nodiscard]] int words_per_load() const { return std::max(load * lanes * size / 4, 1); }
 
   // As much of the span as registers allow, both for its weights and for one row of it.
   [[nodiscard]] int chunk(std::int64_t span) const {
     const int most = std::min(64 / (patch_x * sum_words), 48 / words_per_load() * load);
     const std::int64_t wanted = lanes_x > 1 && planar ? load : batch_length(ceil_div(span, lanes_x), most);
-    int length = load;
-    for (const int candidate : kChunkLengths) {
-      if (candidate % load == 0 && candidate <= most && length < wanted) length = candidate;
-    }
-    return length;
+    return chunk_for(wanted, load, std::min(most, 24));
   }
 
   [[nodiscard]] int rows(std::int64_t span, int chunk) const {
@@ -67,11 +52,9 @@ struct Shares {
     return batch_length(ceil_div(span, block.y), std::min(72 / words_per_row, 8));
   }
 
-  AxisRule x, y;
-  bool planar;
-  int patch_x, patch_y, lanes, load, lanes_x;
+  AxisRule y;
+  int patch_y, lanes_x;
   Dim3 block;
-  int size, sum_words;
   PatchGrid grid;
 };
 
@@ -91,11 +74,7 @@ void restrict_patch(Space& space, const Problem& problem) {
   });
   space.prefer([=](const Parameters& v) {
     const Shares s{problem, v};
-    const int vector = std::max(s.lanes, s.load);
-    const bool good_vector = problem.layout() == Layout::nhwc ? vector * 2 >= most_channel_lanes(problem)
-                                                              : vector <= std::max(s.x.step * s.patch_x, 1.0);
-    return vector == v.at("loop_minor") && good_vector && s.patch_x < 2 * s.x.outputs &&
-           s.patch_y < 2 * s.y.outputs;
+    return s.good_vector(problem, v) && s.patch_x < 2 * s.x.outputs && s.patch_y < 2 * s.y.outputs;
   });
 }
 
@@ -114,15 +93,14 @@ Space patch_space(const Problem& problem, const DeviceInfo& device) {
                unless_sparse(problem, Side::y, small || (short_bands && !grows) ? 2 : 4));
     space.axis("loop_minor", {1, 2, 4, 8}, unless_sparse(problem, Side::x, x.step >= 2 ? 4 : 1));
   } else {
-    space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, short_bands && !grows ? 1 : 2));
-    space.axis("loop_y", {1, 2, 4, 8},
-               unless_sparse(problem, Side::y,
-                             small         ? (window(problem) <= 8 ? 1 : 2)
-                             : short_bands ? 2
-                                           : 4));
-    space.axis("loop_minor", {1, 2, 4, 8}, most_channel_lanes(problem));
+    space.axis("loop_x", {1, 2, 4, 8},
+               unless_sparse(problem, Side::x, (short_bands || small) && !grows ? 1 : 2));
+    space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, small || short_bands ? 2 : 4));
+    space.axis("loop_minor", {1, 2, 4, 8},
+               std::min(most_channel_lanes(problem), small ? 8 / size_of(problem.dtype()) : 8));
   }
   space.axis("block_x", {64, 128, 256}, 128);
+  add_read_ahead(space, problem, device);
   restrict_patch(space, problem);
   space.prefer([=](const Parameters& v) {
     const Shares s{problem, v};
@@ -176,6 +154,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
   const int rows = s.rows(y.span(), chunk);
   Recipe recipe;
   const ResizeGatherParams params{
+      .ahead = read_ahead(problem, v, s.blocks()),
       .input = strided_view(problem.input),
       .output = strided_view(problem.output),
       .grid = s.grid,
@@ -183,23 +162,16 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
       .y = y.write(problem.dtype(), rows, false, recipe.constants),
       .lanes_x = Divisor::of(s.lanes_x),
       .block_patches = static_cast<int>(s.block.x / s.lanes_x)};
-  const GpuKernel kernel{
-      .name = s.shared() ? "resize_gather_long" : "resize_gather_patch",
-      .file = "kernels/interpolate/gather.cuh",
-      .constants = {{"kType", static_cast<int>(problem.dtype())},
-                    {"kWideIndex", needs_wide_index(problem)},
-                    {"kChannelsFirst", !planar},
-                    {"kPatchX", s.patch_x},
-                    {"kPatchY", s.patch_y},
-                    {"kLanes", s.lanes},
-                    {"kLoad", s.load},
-                    {"kStore", planar && !s.shared() ? vector_length(problem.output, 3, s.patch_x) : 1},
-                    {"kChunk", chunk},
-                    {"kOneChunk", params.x.span == chunk && s.lanes_x == 1},
-                    {"kRows", rows},
-                    {"kDenseX", problem.input.strides[3] == 1 && params.x.span <= params.x.inputs},
-                    {"kShared", s.shared()},
-                    {"kEagerLoads", v.at("eager_loads")}}};
+  const GpuKernel kernel = s.kernel(
+      problem, params.x, chunk,
+      {.name = s.shared() ? "resize_gather_long" : "resize_gather_patch",
+       .file = "kernels/interpolate/gather.cuh",
+       .constants = {{"kPatchY", s.patch_y},
+                     {"kStore", planar && !s.shared() ? vector_length(problem.output, 3, s.patch_x) : 1},
+                     {"kOneChunk", params.x.span == chunk && s.lanes_x == 1},
+                     {"kRows", rows},
+                     {"kShared", s.shared()},
+                     {"kEagerLoads", v.at("eager_loads")}}});
   recipe.launches = {{.call = GpuCall{kernel, {s.blocks()}, s.block, s.shared_bytes()},
                       .parameters = bytes_of(params),
                       .weights = Operand::constants}};

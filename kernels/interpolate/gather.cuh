@@ -3,74 +3,44 @@
 //
 // It takes the patch's inputs in chunks of kChunk columns, whose weights stay in registers, and batches
 // of kRows rows, whose loads are all in flight together. Each row is resized across, then added to every
-// output row. Planar rows load kLoad and store kStore elements at a time. With kDenseX, a chunk is
-// contiguous and inside its row; else columns are clamped to the row, under weights of zero.
+// output row. Planar rows are stored kStore elements at a time.
 //
 // With kShared, several threads share each patch's bands and add their sums through shared memory in a
 // fixed order. That is the form for long bands: its shared memory depends on the block alone.
 
-#include "kernels/common/gpu.cuh"
+#include "kernels/interpolate/across.cuh"
 #include "kernels/interpolate/gather_params.cuh"
 
 namespace ft {
 
-using T = Element<kType>;
-using Sum = Accumulator<T>;
-using Index = Choose<kWideIndex, i64, int>::Type;
-using Patch = Sum[kPatchY][kPatchX * kLanes];
-
-constexpr int kLoads = kChunk / kLoad;
-
-FT_INLINE void add_row(const Pack<T, kLoad * kLanes>* raw, const Sum (&across)[kChunk][kPatchX],
-                       const Sum* down, Patch& sums) {
-  Sum row[kPatchX * kLanes] = {};
-  FT_UNROLL
-  for (int i = 0; i < kChunk * kLanes; ++i) {
-    const Sum value = element_of(raw, i);
-    FT_UNROLL
-    for (int x = 0; x < kPatchX; ++x) row[x * kLanes + i % kLanes] += across[i / kLanes][x] * value;
-  }
-  FT_UNROLL
-  for (int y = 0; y < kPatchY; ++y) {
-    FT_UNROLL
-    for (int i = 0; i < kPatchX * kLanes; ++i) sums[y][i] += down[y] * row[i];
-  }
-}
+using Patch = Row[kPatchY];
 
 // Adds inputs `column` ... of the patch's span, over this thread's rows.
 FT_INLINE void add_chunk(const ResizeGatherParams& p, const T* plane, const void* constants, int group_y,
                          int group_x, int column, Patch& sums) {
-  const int first_x = p.x.start(group_x) + column;
+  const Across across{p.x, p.input, constants, group_x, column};
   const int first_y = p.y.start(group_y);
-  Index offsets[kLoads];
-  FT_UNROLL
-  for (int v = 0; v < kLoads; ++v) {
-    offsets[v] =
-        kDenseX ? v * kLoad
-                : lesser(first_x + v * kLoad, p.x.inputs - kLoad) * static_cast<Index>(p.input.strides[3]);
-  }
-  Sum across[kChunk][kPatchX];
-  const Sum* table_x = p.x.weights<Sum>(constants, group_x) + column * p.x.tap_stride;
-  FT_UNROLL
-  for (int k = 0; k < kChunk; ++k) load_run<kPatchX>(table_x + k * p.x.tap_stride, across[k]);
-
   const Sum* table_y = p.y.weights<Sum>(constants, group_y);
   const int step = kShared ? static_cast<int>(blockDim.y) * kRows : kRows;
   FT_NO_UNROLL
   for (int row = kShared ? static_cast<int>(threadIdx.y) * kRows : 0; row < p.y.span; row += step) {
-    Pack<T, kLoad * kLanes> raw[kRows][kLoads];
+    RawRow raw[kRows];
     Sum down[kRows][kPatchY];
     FT_UNROLL
     for (int r = 0; r < kRows; ++r) {
       const Index y = lesser(first_y + row + r, p.y.inputs - 1);
-      const T* line = plane + (y * static_cast<Index>(p.input.strides[2]) + (kDenseX ? first_x : 0));
-      FT_UNROLL
-      for (int v = 0; v < kLoads; ++v) raw[r][v] = load_pack<kLoad * kLanes>(line + offsets[v]);
+      across.load(plane + (y * static_cast<Index>(p.input.strides[2]) + across.first()), raw[r]);
     }
     FT_UNROLL
     for (int r = 0; r < kRows; ++r) load_run<kPatchY>(table_y + (row + r) * kPatchY, down[r]);
     FT_UNROLL
-    for (int r = 0; r < kRows; ++r) add_row(raw[r], across, down[r], sums);
+    for (int r = 0; r < kRows; ++r) {
+      Row resized;
+      across.resize(raw[r], resized);
+      FT_UNROLL
+      for (int i = 0; i < kPatchY * kWidth; ++i)
+        sums[i / kWidth][i % kWidth] += down[r][i / kWidth] * resized[i % kWidth];
+    }
   }
 }
 
@@ -102,6 +72,7 @@ FT_INLINE void combine(const ResizeGatherParams& p, int lane, const Patch& sums,
 }
 
 FT_KERNEL(ResizeGatherParams, kShared ? 512 : 256, kEagerLoads) {
+  p.ahead.start(source);
   int local = thread_index();
   const int lane = kShared ? p.lanes_x.peel(local) : 0;
   const Index patch = static_cast<Index>(block_index()) * p.block_patches + local;

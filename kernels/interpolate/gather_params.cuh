@@ -1,12 +1,14 @@
 #pragma once
 
 #include "kernels/common/patch_grid.cuh"
+#include "kernels/common/read_ahead.cuh"
 #include "kernels/common/views.cuh"
 #include "kernels/interpolate/bands.cuh"
 
 namespace ft {
 
 struct ResizeGatherParams {
+  ReadAhead ahead;
   StridedView input;
   StridedView output;
   PatchGrid grid;

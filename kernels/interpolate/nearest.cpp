@@ -1,20 +1,21 @@
 // The forward of the nearest modes: the space and launch of nearest.cuh.
 
 #include "kernels/common/patch_grid.hpp"
-#include "kernels/family.hpp"
+#include "kernels/common/read_ahead.hpp"
 #include "kernels/interpolate/bands.hpp"
 #include "kernels/interpolate/nearest_params.cuh"
 
 namespace ft {
 namespace {
 
-NearestParams params_of(const Problem& problem, const PatchGrid& grid) {
+NearestParams params_of(const Problem& problem, const ReadAhead& ahead, const PatchGrid& grid) {
   const auto axis = [&](Side side) {
     const AxisRule rule{problem, side};
     return NearestAxis{static_cast<float>(rule.scale), rule.op.mode == Mode::nearest_exact ? 0.5F : 0,
                        static_cast<int>(rule.inputs - 1)};
   };
-  return {strided_view(problem.input), strided_view(problem.output), grid, axis(Side::x), axis(Side::y)};
+  return {ahead,        strided_view(problem.input), strided_view(problem.output), grid, axis(Side::x),
+          axis(Side::y)};
 }
 
 // loop_x and loop_minor are upper limits, which alignment may lower.
@@ -30,13 +31,14 @@ PatchGrid grid_of(const Problem& problem, const Parameters& v) {
   return patch_grid(problem.output, lanes(problem, v), v.at("loop_y"), columns(problem, v));
 }
 
-Space gpu_space(const Problem& problem, const DeviceInfo& /*device*/) {
+Space space(const Problem& problem, const DeviceInfo& device) {
   Space space;
   space.axis("loop_x", {1, 2, 4, 8}, 8);
   space.axis("loop_y", {1, 2, 4, 8, 16},
              problem.output.vector_bytes(3) < 16 && problem.layout() == Layout::nchw ? 4 : 2);
   space.axis("loop_minor", {1, 2, 4, 8}, 8);
   space.axis("block_x", {64, 128, 256}, 256);
+  add_read_ahead(space, problem, device);
   space.require("the blocks can be counted in 31 bits",
                 [=](const Parameters& v) { return grid_of(problem, v).patches / v.at("block_x") < kMaxInt; });
   space.prefer([=](const Parameters& v) {
@@ -46,8 +48,10 @@ Space gpu_space(const Problem& problem, const DeviceInfo& /*device*/) {
   return space;
 }
 
-Recipe lower_for_gpu(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
-  const NearestParams params = params_of(problem, grid_of(problem, v));
+Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
+  const PatchGrid grid = grid_of(problem, v);
+  const std::int64_t blocks = ceil_div(grid.patches, v.at("block_x"));
+  const NearestParams params = params_of(problem, read_ahead(problem, v, blocks), grid);
   const GpuCall call{.kernel = {.name = "resize_nearest",
                                 .file = "kernels/interpolate/nearest.cuh",
                                 .constants = {{"kType", static_cast<int>(problem.dtype())},
@@ -56,7 +60,7 @@ Recipe lower_for_gpu(const Problem& problem, const Parameters& v, const DeviceIn
                                               {"kPatchX", columns(problem, v)},
                                               {"kPatchY", v.at("loop_y")},
                                               {"kLanes", lanes(problem, v)}}},
-                     .grid = {ceil_div(params.grid.patches, v.at("block_x"))},
+                     .grid = {blocks},
                      .block = {v.at("block_x")}};
   return {.launches = {{.call = call, .parameters = bytes_of(params)}}};
 }
@@ -67,8 +71,8 @@ Family resize_nearest() {
   return {.name = "nearest",
           .sources = {"kernels/interpolate/nearest.cpp", "kernels/interpolate/nearest.cuh"},
           .serves = is_nearest_forward,
-          .space = gpu_space,
-          .lower = lower_for_gpu};
+          .space = space,
+          .lower = lower};
 }
 
 }  // namespace ft

@@ -16,6 +16,7 @@ struct alignas(sizeof(T) * kLanes * kPatchX) Row {
 };
 
 FT_KERNEL(NearestParams, 256) {
+  p.ahead.start(source);
   const Index patch = static_cast<Index>(block_index()) * block_threads() + thread_index();
   if (patch >= static_cast<Index>(p.grid.patches)) return;
   const PatchPlace<Index> at = p.grid.place<kChannelsFirst>(patch);

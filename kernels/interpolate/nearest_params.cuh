@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/common/patch_grid.cuh"
+#include "kernels/common/read_ahead.cuh"
 #include "kernels/common/views.cuh"
 
 namespace ft {
@@ -16,6 +17,7 @@ struct NearestAxis {
 };
 
 struct NearestParams {
+  ReadAhead ahead;
   StridedView input;
   StridedView output;
   PatchGrid grid;

@@ -64,10 +64,12 @@ std::optional<std::string> refusal(const Problem& problem) {
   return {};
 }
 
-// Over short bands, a patch reads little twice and needs no barrier. Rows that load 2 bytes at a time make
-// the first stage so slow that bands must be longer still.
+// Over very long bands, and in problems too small for a march, its threads share the work out further. Rows
+// that load 2 bytes at a time make the first stage slow.
 bool suits(const Problem& problem) {
-  return AxisRule{problem, Side::y}.reach(1) > (problem.input.vector_bytes(3) >= 4 ? 4 : 16);
+  const AxisRule y{problem, Side::y};
+  if (problem.input.vector_bytes(3) < 4) return y.step > 12;
+  return y.step > 12 || (y.step >= 3 && y.reach(1) > 4 && problem.bytes() < 16 << 20);
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
@@ -121,12 +123,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
 
   Recipe recipe;
   const Bands bands_x = x.write(problem.dtype(), 1, lanes == 1, recipe.constants);
-  std::int64_t columns = 0;
-  for (std::int64_t first = 0; first < t.across; first += t.groups_x) {
-    const int end =
-        bands_x.start(static_cast<int>(std::min(first + t.groups_x, t.across) - 1)) + bands_x.span;
-    columns = std::max(columns, round_up(end - (bands_x.start(static_cast<int>(first)) & -t.load), t.load));
-  }
+  const std::int64_t columns = widest_window(bands_x, t.groups_x, t.load);
   const ResizeTwoStageParams params{.input = t.views.input,
                                     .output = t.views.output,
                                     .x = bands_x,

@@ -1,8 +1,8 @@
 // The space and launch of channels.cuh.
 
 #include "core/integers.hpp"
+#include "kernels/common/read_ahead.hpp"
 #include "kernels/common/views.hpp"
-#include "kernels/family.hpp"
 #include "kernels/upfirdn2d/channels_params.cuh"
 #include "kernels/upfirdn2d/patch.hpp"
 
@@ -28,7 +28,7 @@ std::optional<std::string> refusal(const Problem& problem) {
   return patch_refusal(problem, 64, 144);
 }
 
-Space space(const Problem& problem, const DeviceInfo& /*device*/) {
+Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
   Space space;
   space.axis("loop_minor", {1, 2, 4, 8}, std::min(most_lanes(problem), 4));
@@ -36,6 +36,7 @@ Space space(const Problem& problem, const DeviceInfo& /*device*/) {
   space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, op.y.up == op.y.down ? 8 : 4));
 
   space.axis("block_x", {64, 128, 256}, 128);
+  add_read_ahead(space, problem, device, /*busy=*/size_of(problem.dtype()) == 2);
 
   space.require("loop_minor channels are one aligned access",
                 [=](const Parameters& v) { return v.at("loop_minor") <= most_lanes(problem); });
@@ -61,7 +62,8 @@ Space space(const Problem& problem, const DeviceInfo& /*device*/) {
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Patch patch = patch_of(problem, v);
-  const ChannelsParams params{.input = channels_view(problem.input),
+  const ChannelsParams params{.ahead = read_ahead(problem, v, ceil_div(threads(problem, v), v.at("block_x"))),
+                              .input = channels_view(problem.input),
                               .output = channels_view(problem.output),
                               .gain = patch.op.gain,
                               .first_x = patch.x.first,

@@ -13,6 +13,7 @@ struct RawRow {
 };
 
 FT_KERNEL(ChannelsParams, 256) {
+  p.ahead.start(source);
   int image = block_index() * block_threads() + thread_index();
   const int channel = p.groups.peel(image) * kLanes;
   const int patch_x = p.patches_x.peel(image);

@@ -1,8 +1,8 @@
 // The space and launch of direct.cuh.
 
 #include "core/integers.hpp"
+#include "kernels/common/read_ahead.hpp"
 #include "kernels/common/views.hpp"
-#include "kernels/family.hpp"
 #include "kernels/upfirdn2d/direct_params.cuh"
 #include "kernels/upfirdn2d/patch.hpp"
 
@@ -32,7 +32,7 @@ bool suits(const Problem& problem) {
   return std::max(op.x.taps, op.y.taps) <= 6 && (aligned || size_of(problem.dtype()) > 2);
 }
 
-Space space(const Problem& problem, const DeviceInfo& /*device*/) {
+Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
   const int size = size_of(problem.dtype());
   Space space;
@@ -41,6 +41,7 @@ Space space(const Problem& problem, const DeviceInfo& /*device*/) {
   space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, across));
   space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, aligned ? 4 : 8));
   space.axis("block_x", {64, 128, 256}, 128);
+  add_read_ahead(space, problem, device);
 
   space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
     const Patch patch = patch_of(problem, v);
@@ -66,13 +67,15 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
   const Patch patch = patch_of(problem, v);
   const PlanarViews views = planar_views(problem);
   const int load = vector_length(problem.input, 3, patch.x.step);
-  const DirectParams params{.input = views.input,
-                            .output = views.output,
-                            .gain = patch.op.gain,
-                            .first_x = patch.x.first,
-                            .first_y = patch.y.first,
-                            .patches_x = Divisor::of(ceil_div(views.output.width, patch.x.outputs)),
-                            .patches_y = Divisor::of(ceil_div(views.output.height, patch.y.outputs))};
+  const DirectParams params{
+      .ahead = read_ahead(problem, v, ceil_div(patches(problem, patch), v.at("block_x"))),
+      .input = views.input,
+      .output = views.output,
+      .gain = patch.op.gain,
+      .first_x = patch.x.first,
+      .first_y = patch.y.first,
+      .patches_x = Divisor::of(ceil_div(views.output.width, patch.x.outputs)),
+      .patches_y = Divisor::of(ceil_div(views.output.height, patch.y.outputs))};
   const GpuCall call{
       .kernel = patch.kernel("direct", {{"kLoad", load},
                                         {"kLead", floor_mod(patch.x.first, load)},

@@ -18,6 +18,7 @@ struct RawRow {
 };
 
 FT_KERNEL(DirectParams, 256) {
+  p.ahead.start(source);
   int plane = block_index() * block_threads() + thread_index();
   const int patch_x = p.patches_x.peel(plane);
   const int patch_y = p.patches_y.peel(plane);

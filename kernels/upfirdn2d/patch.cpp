@@ -28,6 +28,11 @@ PatchAxisShape::PatchAxisShape(const FirAxis& axis, int loop)
 Patch::Patch(const Problem& problem, int loop_x, int loop_y)
     : op{problem.as<Upfirdn2d>()}, dtype{problem.dtype()}, x{op.x, loop_x}, y{op.y, loop_y} {}
 
+Patch Patch::of_outputs(const Problem& problem, int across, int down) {
+  const auto& op = problem.as<Upfirdn2d>();
+  return {problem, static_cast<int>(across / period(op.x)), static_cast<int>(down / period(op.y))};
+}
+
 std::int64_t Patch::operations() const {
   const std::int64_t along_x = ceil_div(op.x.taps, op.x.up);
   const std::int64_t along_y = ceil_div(op.y.taps, op.y.up);
@@ -60,6 +65,20 @@ GpuKernel Patch::kernel(const std::string& family,
                                  {"kPatchY", y.outputs}}};
   kernel.constants.insert(kernel.constants.end(), more.begin(), more.end());
   return kernel;
+}
+
+TileCut::TileCut(const PlanarView& output, const Patch& patch, std::int64_t wanted_x, std::int64_t wanted,
+                 std::int64_t most, std::int64_t lanes) {
+  const std::int64_t across = ceil_div(output.width, patch.x.outputs);
+  const std::int64_t down = ceil_div(output.height, patch.y.outputs);
+  patches_x = even_part(across, wanted_x);
+  patches_y = fullest_share(down, patches_x * lanes, wanted * lanes, most * lanes);
+  if (patches_x == across && patches_y == down) {
+    planes = fullest_share(std::max(output.planes, 1), across * down * lanes, wanted * lanes, most * lanes);
+  }
+  tiles_x = ceil_div(across, patches_x);
+  tiles_y = ceil_div(down, patches_y);
+  tiles = tiles_x * tiles_y * ceil_div(output.planes, planes);
 }
 
 std::optional<std::string> patch_refusal(const Problem& problem, std::int64_t max_taps_per_axis,

@@ -6,6 +6,7 @@
 
 #include "core/problem.hpp"
 #include "device/recipe.hpp"
+#include "kernels/common/views.cuh"
 
 namespace ft {
 
@@ -24,6 +25,9 @@ struct Patch {
   // From loop_x and loop_y.
   Patch(const Problem& problem, int loop_x, int loop_y);
 
+  // Each count is a whole number of periods.
+  static Patch of_outputs(const Problem& problem, int across, int down);
+
   // Multiply-adds in the unrolled code, per lane. Compile time grows with it.
   [[nodiscard]] std::int64_t operations() const;
   // Roughly how many values are live at once.
@@ -36,6 +40,18 @@ struct Patch {
   DType dtype;
   PatchAxisShape x;
   PatchAxisShape y;
+};
+
+// Cuts planes into equal tiles about `wanted_x` patches wide. What a narrow plane leaves over of `wanted`
+// patches goes to more rows, then to more planes. A patch takes `lanes` threads.
+struct TileCut {
+  TileCut(const PlanarView& output, const Patch& patch, std::int64_t wanted_x, std::int64_t wanted,
+          std::int64_t most, std::int64_t lanes = 1);
+
+  [[nodiscard]] std::int64_t patches() const { return planes * patches_x * patches_y; }
+
+  std::int64_t patches_x, patches_y, planes = 1;  // per tile
+  std::int64_t tiles_x, tiles_y, tiles;
 };
 
 // Why the problem is past what unrolled kernels take, if it is.

@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "core/integers.hpp"
+#include "kernels/common/read_ahead.hpp"
 #include "kernels/common/stage.hpp"
 #include "kernels/common/views.hpp"
-#include "kernels/family.hpp"
 #include "kernels/upfirdn2d/patch.hpp"
 #include "kernels/upfirdn2d/tiled_params.cuh"
 
@@ -41,50 +41,39 @@ struct Tiling {
         read{std::gcd(patch.x.step, 16 / size)},
         lead{static_cast<int>(floor_mod(patch.x.first, std::min(read, chunking.length)))},
         store{vector_length(problem.output, 3, patch.x.outputs)},
-        max_threads{registers(problem, patch) <= 72 ? 512 : 256} {
-    cut(v);
-    const std::int64_t slack = lead + std::max(chunking.length - read, 0) + (patches_x - 1) * patch.x.step;
+        max_threads{registers(problem, patch) <= 72 ? 512 : 256},
+        cut{cut_for(v)} {
+    const std::int64_t slack =
+        lead + std::max(chunking.length - read, 0) + (cut.patches_x - 1) * patch.x.step;
     window = {
-        .planes = planes,
-        .rows = (patches_y - 1) * patch.y.step + patch.y.inputs,
+        .planes = cut.planes,
+        .rows = (cut.patches_y - 1) * patch.y.step + patch.y.inputs,
         .columns = slack + patch.x.inputs,
         // A patch reads whole vectors, and one more word where rows are shifted.
         .pitch = round_up(slack - lead + round_up(lead + patch.x.inputs + (chunking.shifted ? 2 : 0), read),
                           16 / size)};
     const bool rows_follow_on =
-        planes == 1 ||
+        cut.planes == 1 ||
         views.output.plane_stride == std::int64_t{views.output.height} * views.output.row_stride;
     stage_output = store < patch.x.outputs && rows_follow_on;
     output_pitch = staged_output_pitch(
-        problem.output, std::min<std::int64_t>(patches_x * patch.x.outputs, views.output.width));
+        problem.output, std::min<std::int64_t>(cut.patches_x * patch.x.outputs, views.output.width));
     input_offset = round_up(
         std::max<std::int64_t>(problem.filter_taps(), 1) * size_of(accumulator(problem.dtype())), 16);
-    output_offset = input_offset + planes * window.rows * window.pitch * size;
+    output_offset = input_offset + cut.planes * window.rows * window.pitch * size;
     const std::int64_t output_rows =
-        planes * std::min<std::int64_t>(patches_y * patch.y.outputs, views.output.height);
+        cut.planes * std::min<std::int64_t>(cut.patches_y * patch.y.outputs, views.output.height);
     shared_bytes = output_offset + (stage_output ? output_rows * output_pitch * size + 16 : 0);
   }
 
-  void cut(const Parameters& v) {
-    const std::int64_t across = ceil_div(views.output.width, patch.x.outputs);
-    const std::int64_t down = ceil_div(views.output.height, patch.y.outputs);
+  [[nodiscard]] TileCut cut_for(const Parameters& v) const {
     const std::int64_t wanted_x =
         std::clamp<std::int64_t>(v.at("tile_w") / patch.x.outputs, 1, max_threads * 8 / 9);
-    const std::int64_t wanted = std::max<std::int64_t>(wanted_x * v.at("tile_h") / patch.y.outputs, 1);
-    patches_x = even_part(across, wanted_x);
-    patches_y = fullest_share(down, patches_x, wanted, max_threads);
-    if (patches_x == across && patches_y == down) {
-      planes = fullest_share(std::max(views.output.planes, 1), across * down, wanted, max_threads);
-    }
-    tiles_x = ceil_div(across, patches_x);
-    tiles_y = ceil_div(down, patches_y);
+    return {views.output, patch, wanted_x,
+            std::max<std::int64_t>(wanted_x * v.at("tile_h") / patch.y.outputs, 1), max_threads};
   }
 
-  [[nodiscard]] std::int64_t patches() const { return planes * patches_x * patches_y; }
-  [[nodiscard]] std::int64_t threads() const { return round_up(patches(), 32); }
-  [[nodiscard]] std::int64_t blocks() const {
-    return tiles_x * tiles_y * ceil_div(views.output.planes, planes);
-  }
+  [[nodiscard]] std::int64_t threads() const { return round_up(cut.patches(), 32); }
 
   Patch patch;
   PlanarViews views;
@@ -94,7 +83,7 @@ struct Tiling {
   int lead;
   int store;
   int max_threads;
-  std::int64_t patches_x = 1, patches_y = 1, planes = 1, tiles_x = 1, tiles_y = 1;
+  TileCut cut;
   StagedWindow window{};
   bool stage_output = false;
   std::int64_t output_pitch = 0, input_offset = 0, output_offset = 0, shared_bytes = 0;
@@ -115,15 +104,18 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   const bool plain = op.x.down == op.x.up && problem.output.vector_bytes(3) == 16;
   const int loop_x = loop_for(op.x, std::max((plain ? 16 : 8) / size, 1));
   const int tile_w = shrinks ? 128 : plain ? 256 : 512;
+  // A high patch saves work only where that is bound by a separable filter's halo.
+  const bool low = shrinks && (op.filter == FilterForm::full || size > 2);
   Space space;
   space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, tile_w);
   space.axis("tile_h", {8, 16, 32, 64, 128},
              tile_w == 512 && op.y.up == 1 ? 8
              : tile_w == 512               ? 16
-             : size == 2                   ? 32
+             : size == 2 && !low           ? 32
                                            : 16);
   space.axis("loop_x", {1, 2, 3, 4, 6, 8}, loop_x);
-  space.axis("loop_y", {1, 2, 4, 8, 16}, 8);
+  space.axis("loop_y", {1, 2, 4, 8, 16}, low ? 4 : 8);
+  add_read_ahead(space, problem, device, /*busy=*/size_of(problem.dtype()) == 2);
 
   space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
     const Patch patch{problem, v.at("loop_x"), v.at("loop_y")};
@@ -134,7 +126,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
     return Tiling{problem, v}.shared_bytes <= device.max_shared_bytes;
   });
   space.require("the tiles can be counted in 31 bits", [=](const Parameters& v) {
-    return Tiling{problem, v}.blocks() <= kMaxInt;
+    return Tiling{problem, v}.cut.tiles <= kMaxInt;
   });
 
   space.prefer([=](const Parameters& v) {
@@ -147,8 +139,8 @@ Space space(const Problem& problem, const DeviceInfo& device) {
                             patch.y.outputs < 2 * problem.output.height() &&
                             patch.y.inputs <= 4 * patch.y.step &&
                             patch.operations() / passes(problem) <= 4000;
-    const bool full_warps = t.patches() * 5 >= t.threads() * 4 && t.threads() >= 64 && t.threads() <= 320;
-    const bool long_rows = t.tiles_x == 1 || t.patches_x * row_bytes >= 256;
+    const bool full_warps = t.cut.patches() * 5 >= t.threads() * 4 && t.threads() >= 64 && t.threads() <= 320;
+    const bool long_rows = t.cut.tiles_x == 1 || t.cut.patches_x * row_bytes >= 256;
     return good_patch && full_warps && long_rows && t.shared_bytes >= 6 << 10 && t.shared_bytes <= 56 << 10;
   });
   return space;
@@ -156,17 +148,18 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Tiling t{problem, v};
-  const TiledParams params{.input = t.views.input,
+  const TiledParams params{.ahead = read_ahead(problem, v, t.cut.tiles),
+                           .input = t.views.input,
                            .output = t.views.output,
                            .gain = t.patch.op.gain,
                            .first_x = t.patch.x.first,
                            .first_y = t.patch.y.first,
-                           .tiles_x = Divisor::of(t.tiles_x),
-                           .tiles_y = Divisor::of(t.tiles_y),
-                           .patches_x = Divisor::of(t.patches_x),
-                           .patches_y = Divisor::of(t.patches_y),
+                           .tiles_x = Divisor::of(t.cut.tiles_x),
+                           .tiles_y = Divisor::of(t.cut.tiles_y),
+                           .patches_x = Divisor::of(t.cut.patches_x),
+                           .patches_y = Divisor::of(t.cut.patches_y),
                            .staging = plan_staging(t.window, t.chunking, t.threads()),
-                           .tile_planes = static_cast<int>(t.planes),
+                           .tile_planes = static_cast<int>(t.cut.planes),
                            .input_offset = static_cast<int>(t.input_offset),
                            .output_offset = static_cast<int>(t.output_offset),
                            .output_pitch = static_cast<int>(t.output_pitch)};
@@ -178,7 +171,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                                                         {"kStageOutput", t.stage_output},
                                                         {"kPasses", passes(problem)},
                                                         {"kMaxThreads", t.max_threads}}),
-                     .grid = {t.blocks(), t.views.batches},
+                     .grid = {t.cut.tiles, t.views.batches},
                      .block = {t.threads()},
                      .shared_bytes = t.shared_bytes};
   return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};

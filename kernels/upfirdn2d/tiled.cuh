@@ -55,6 +55,7 @@ FT_INLINE void make_patch(const Sum* staged_weights, Sum gain, const T* staged, 
 }
 
 FT_KERNEL(TiledParams, kMaxThreads) {
+  p.ahead.start(source);
   int group = block_index();
   const int first_patch_x = p.tiles_x.peel(group) * p.patches_x.value;
   const int first_patch_y = p.tiles_y.peel(group) * p.patches_y.value;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "kernels/common/read_ahead.cuh"
 #include "kernels/common/stage_params.cuh"
 #include "kernels/common/views.cuh"
 
 namespace ft {
 
 struct TiledParams {
+  ReadAhead ahead;
   PlanarView input;
   PlanarView output;
   double gain;

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/integers.hpp"
+#include "kernels/common/read_ahead.hpp"
 #include "kernels/common/views.hpp"
-#include "kernels/family.hpp"
 #include "kernels/upfirdn2d/patch.hpp"
 #include "kernels/upfirdn2d/two_stage_params.cuh"
 
@@ -51,15 +51,26 @@ std::optional<std::string> refusal(const Problem& problem) {
   return patch_refusal(problem, longest, longest);
 }
 
+// Growing, the first stage works on the small tensor. With a long filter, nothing else avoids a long halo.
+bool suits(const Problem& problem) {
+  const auto& op = problem.as<Upfirdn2d>();
+  return op.x.taps > 32 || (op.x.up > op.x.down && op.y.up > op.y.down && problem.output.width() >= 192);
+}
+
 Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
+  const bool grows = op.x.up > op.x.down;
+  const int size = size_of(problem.dtype());
+  const bool wide = grows && size == 2;
   Space space;
-  space.axis("tile_w", {64, 128, 256, 512}, 256);
+  space.axis("tile_w", {64, 128, 256, 512}, wide ? 512 : 256);
   space.axis("tile_h", {8, 16, 32, 64}, 16);
-  space.axis("loop_x", {1, 2, 4, 6, 12}, op.x.up > op.x.down ? 2 : 4);
-  space.axis("loop_y", {2, 4, 8, 16}, op.y.up > op.y.down ? 4 : 16);
-  space.axis("loop_minor", {1, 2, 4}, 2);  // columns per thread in the first stage, where alignment allows
-  space.axis("block_x", {128, 256}, 128);
+  space.axis("loop_x", {1, 2, 4, 6, 12}, grows ? std::min(loop_for(op.x, 16 / size), 4) : 4);
+  space.axis("loop_y", {2, 4, 8, 16}, op.y.up > op.y.down ? std::max(loop_for(op.y, 8), 2) : 16);
+  // Columns per thread in the first stage, where alignment allows.
+  space.axis("loop_minor", {1, 2, 4}, grows && !wide ? 1 : 2);
+  space.axis("block_x", {128, 256}, grows && !wide ? 256 : 128);
+  add_read_ahead(space, problem, device);
 
   space.require("the patches fit in registers and unroll in reasonable time", [=](const Parameters& v) {
     const Tiling t{problem, v};
@@ -89,7 +100,8 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Tiling t{problem, v};
-  const TwoStageParams params{.input = t.views.input,
+  const TwoStageParams params{.ahead = read_ahead(problem, v, t.blocks()),
+                              .input = t.views.input,
                               .output = t.views.output,
                               .gain = t.patch.op.gain,
                               .first_x = t.patch.x.first,
@@ -118,6 +130,7 @@ Family upfirdn2d_two_stage() {
           .sources = {"kernels/upfirdn2d/two_stage.cpp", "kernels/upfirdn2d/two_stage.cuh"},
           .serves = holds<Upfirdn2d>,
           .refusal = refusal,
+          .suits = suits,
           .space = space,
           .lower = lower};
 }

@@ -48,7 +48,9 @@ FT_INLINE void filter_row(const Sum* taps, Sum gain, const Sum* staged, T* outpu
   store_run<kStore, kPatchX>(output, sums, count);
 }
 
-FT_KERNEL(TwoStageParams, 256) {
+// Left alone, the compiler takes so many registers for these filters that only two blocks fit.
+FT_KERNEL(TwoStageParams, 256, sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 64 ? 3 : 0) {
+  p.ahead.start(source);
   int plane = block_index();
   const int first_patch_x = p.tiles_x.peel(plane) * p.patches_x.value;
   const int first_patch_y = p.tiles_y.peel(plane) * p.patches_y;

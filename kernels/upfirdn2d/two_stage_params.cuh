@@ -1,11 +1,13 @@
 #pragma once
 
 #include "kernels/common/divisor.cuh"
+#include "kernels/common/read_ahead.cuh"
 #include "kernels/common/views.cuh"
 
 namespace ft {
 
 struct TwoStageParams {
+  ReadAhead ahead;
   PlanarView input;
   PlanarView output;
   double gain;

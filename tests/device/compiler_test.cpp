@@ -38,7 +38,8 @@ class EveryArchitecture : public testing::TestWithParam<int> {};
 // type.
 TEST_P(EveryArchitecture, CompilesASampleOfEveryFamily) {
   Compiler compiler{options_with({}), GetParam(), 13};
-  const DeviceInfo device{{DeviceKind::cuda, "any", "sm", "nvrtc"}, 80, 64 << 10};
+  const DeviceInfo device{
+      {DeviceKind::cuda, "any", "sm_" + std::to_string(GetParam()), "nvrtc"}, 80, 64 << 10};
   const DType other = std::array{DType::float16, DType::float32, DType::float64}[GetParam() % 11 % 3];
   std::set<std::pair<const Family*, DType>> done;
   std::set<const Family*> missing;
@@ -57,6 +58,8 @@ TEST_P(EveryArchitecture, CompilesASampleOfEveryFamily) {
     }
   }
   for (const auto& compiled : done) missing.erase(compiled.first);
+  if (GetParam() < 80)
+    std::erase_if(missing, [](const Family* family) { return family->name == "tensor_core"; });
   EXPECT_THAT(missing, testing::IsEmpty());
 }
 

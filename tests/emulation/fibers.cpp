@@ -21,14 +21,18 @@ struct Copy {
   void* target;
   const void* source;  // null for zeros
   int bytes;
+  int group;
 };
+
+enum class Wait { none, warp, block };
 
 struct Fiber {
   ucontext_t context{};
   std::vector<char> stack = std::vector<char>(kStackBytes);
   EmulatedDim thread{};
-  std::vector<Copy> copies;
-  bool at_barrier = false;
+  std::deque<Copy> copies;
+  int closed_groups = 0;
+  Wait wait = Wait::none;
 };
 
 struct Scheduler {
@@ -82,13 +86,18 @@ Fiber& fiber(std::size_t index) {
 void run_block() {
   std::size_t used = 0;
   while (!scheduler.unstarted.empty()) resume(fiber(used++));
-  for (bool waiting = true; waiting;) {
-    waiting = false;
+  const auto release = [&](Wait wait) {
+    bool any = false;
     for (std::size_t i = 0; i < used; ++i) {
-      if (!std::exchange(fiber(i).at_barrier, false)) continue;
+      if (fiber(i).wait != wait) continue;
+      fiber(i).wait = Wait::none;
       resume(fiber(i));
-      waiting = true;
+      any = true;
     }
+    return any;
+  };
+  // The lanes of a warp go in step, and the block's barrier opens only once no warp has anything else to do.
+  while (release(Wait::warp) || release(Wait::block)) {
   }
 }
 
@@ -123,7 +132,12 @@ void run_grid(const GpuCall& call, bool backwards, const std::function<void()>& 
 }  // namespace ft
 
 void ft_barrier() {
-  ft::scheduler.running->at_barrier = true;
+  ft::scheduler.running->wait = ft::Wait::block;
+  ft::yield();
+}
+
+void ft_warp_barrier() {
+  ft::scheduler.running->wait = ft::Wait::warp;
   ft::yield();
 }
 
@@ -132,11 +146,17 @@ void ft_copy_async(void* shared, const void* global, int bytes, bool valid) {
     std::fputs("emulation: a misaligned asynchronous copy\n", stderr);
     std::abort();
   }
-  ft::scheduler.running->copies.push_back({shared, valid ? global : nullptr, bytes});
+  ft::scheduler.running->copies.push_back(
+      {shared, valid ? global : nullptr, bytes, ft::scheduler.running->closed_groups});
 }
 
-void ft_wait_for_copies() {
-  for (const ft::Copy& copy : std::exchange(ft::scheduler.running->copies, {})) {
+void ft_end_copy_group() { ++ft::scheduler.running->closed_groups; }
+
+void ft_wait_for_copies(int groups_left) {
+  ft::Fiber& self = *ft::scheduler.running;
+  for (; !self.copies.empty() && self.copies.front().group < self.closed_groups - groups_left;
+       self.copies.pop_front()) {
+    const ft::Copy& copy = self.copies.front();
     if (copy.source == nullptr) {
       std::memset(copy.target, 0, copy.bytes);
     } else {

@@ -17,8 +17,11 @@ struct EmulatedThread {
 extern "C" {
 extern EmulatedThread ft_thread;
 void ft_barrier();
+void ft_warp_barrier();
 void ft_copy_async(void* shared, const void* global, int bytes, bool valid);
-void ft_wait_for_copies();
+void ft_end_copy_group();
+// Lands all but the latest `groups_left` closed groups; with -1, the open one too.
+void ft_wait_for_copies(int groups_left);
 }
 
 #ifdef FT_KERNEL_NAME
@@ -53,17 +56,48 @@ void copy_async(void* shared, const void* global, bool valid) {
   ft_copy_async(shared, global, kBytes, valid);
 }
 
-inline void wait_for_copies() { ft_wait_for_copies(); }
+inline void wait_for_copies() { ft_wait_for_copies(-1); }
+inline void end_copy_group() { ft_end_copy_group(); }
 
-// The lanes of a warp reach each switch in step, so two switches are all that an exchange needs.
+template <int kLeft>
+void wait_for_copy_groups() {
+  ft_wait_for_copies(kLeft);
+}
+
+// The values that the lanes of this warp give. They hold until its next call.
+template <class T>
+const T* gathered(const T& value) {
+  static T values[1024];
+  ft_warp_barrier();
+  values[threadIdx.x] = value;
+  ft_warp_barrier();
+  return values + threadIdx.x / 32 * 32;
+}
+
 template <class T>
 T exchange(T value, int apart) {
-  static T values[1024];
-  values[threadIdx.x] = value;
-  ft_barrier();
-  const T other = values[threadIdx.x ^ apart];
-  ft_barrier();
-  return other;
+  return gathered(value)[threadIdx.x % 32 ^ apart];
+}
+
+// As the PTX manual lays out mma.m16n8k16.
+template <class T>
+void multiply_add(const unsigned (&left)[4], const unsigned (&right)[2], float (&sums)[4]) {
+  struct Words {
+    unsigned left[4], right[2];
+  };
+  const Words* lanes = gathered(Words{{left[0], left[1], left[2], left[3]}, {right[0], right[1]}});
+  const auto value = [](unsigned word, int half) -> double {
+    return widen(T{static_cast<unsigned short>(word >> 16 * half)});
+  };
+  const unsigned lane = threadIdx.x % 32;
+  for (int i = 0; i < 4; ++i) {
+    double sum = sums[i];
+    for (int k = 0; k < 16; ++k) {
+      sum += value(lanes[lane / 4 * 4 + k / 2 % 4].left[k / 8 * 2 + i / 2], k % 2) *
+             value(lanes[(lane % 4 * 2 + i % 2) * 4 + k / 2 % 4].right[k / 8], k % 2);
+    }
+    sums[i] = static_cast<float>(sum);
+  }
 }
 
 template <class T>

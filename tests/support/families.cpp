@@ -27,6 +27,7 @@ std::vector<Problem> picked_upfirdn2d() {
            "'dtype':'half','shape':[1,2,3,1301],'filter_shape':[3,3],'padding':2,'alignment':2",
            // Filters applied in passes: by phase, and a row at a time.
            "'dtype':'half','shape':[1,2,50,50],'filter_shape':[12,12],'down':2",
+           "'dtype':'bf16','shape':[1,3,9,15],'filter_shape':[12,12],'up':2,'padding':[9,10,11,11]",
            "'shape':[1,1,20,33],'filter_shape':[11,13],'padding':6",
            "'dtype':'half','shape':[1,2,22,22],'filter_shape':[24],'up':4,'padding':[-6,-9,-6,-9],'gain':16",
            "'shape':[1,2,40,48],'filter_shape':[61],'padding':30",
@@ -52,6 +53,12 @@ std::vector<Problem> picked_interpolate() {
            "'op':'interpolate','mode':'bicubic','antialias':true,'shape':[1,1,9,5000],'size':[2,3]",
            "'op':'interpolate_backward','mode':'bicubic','dtype':'bf16','layout':'nhwc','shape':[1,8,4,4],'"
            "size':[30,33]",
+           "'op':'interpolate_backward','mode':'bilinear','layout':'nhwc','shape':[2,3,2,3],'size':[50,70]",
+           // Marches: odd 16-bit rows; outputs that no input reaches; a ratio just above 1.
+           "'op':'interpolate','mode':'bicubic','antialias':true,'dtype':'half','shape':[2,3,71,93],'size':["
+           "17,22]",
+           "'op':'interpolate_backward','mode':'nearest','shape':[1,2,70,12],'size':[9,20]",
+           "'op':'interpolate_backward','mode':'bicubic','shape':[1,2,60,20],'size':[62,41]",
            // Several tiles along a row; and inputs that no output reads.
            "'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[1,2,6,604],'scale_factor':2",
            "'op':'interpolate_backward','mode':'bilinear','shape':[1,2,40,48],'size':[5,7]",

@@ -1,0 +1,122 @@
+// A thread's march down one strip of a resize, in which it loads each input row once.
+//
+// A block takes one strip, so all its threads branch alike. kAhead rows are in flight, and a window of
+// kWindow rows stays in registers. With kScatter it holds the outputs still open, and every input is added to
+// all of them. Else it holds the latest inputs, and every output is a sum of those. The weights down, kStride
+// to a row, are per input in the first case and per output in the second.
+#pragma once
+
+#include "kernels/common/gpu.cuh"
+#include "kernels/interpolate/schedule_params.cuh"
+
+namespace ft {
+
+// Copies the strip's part of the tables to shared memory. The whole block calls this.
+template <class Sum>
+FT_INLINE void stage_schedule(const Schedule& s, const char* constants, const Strip& strip, int top,
+                              int bottom) {
+  using Weights = Pack<Sum, lesser<int>(kStride, 16 / sizeof(Sum))>;
+  constexpr int kParts = kStride * sizeof(Sum) / sizeof(Weights);
+  const auto* down =
+      reinterpret_cast<const Weights*>(constants + s.down) + (kScatter ? strip.first_row : top) * kParts;
+  const int* finished = reinterpret_cast<const int*>(constants + s.finished) + strip.first_row;
+  const int parts = (kScatter ? strip.rows : bottom - top) * kParts;
+  FT_NO_UNROLL
+  for (int i = thread_index(); i < greater(parts, strip.rows); i += block_threads()) {
+    const int end = finished[lesser(i, strip.rows - 1)];
+    if (i < parts) reinterpret_cast<Weights*>(shared_memory())[i] = down[i];
+    if (i < strip.rows) reinterpret_cast<int*>(shared_memory() + s.shared_finished)[i] = lesser(end, bottom);
+  }
+  __syncthreads();
+}
+
+// Moves each row of the window one place up, and zeros in.
+template <class Sum, int kWidth>
+FT_INLINE void roll(Sum (&window)[kWindow][kWidth]) {
+  FT_UNROLL
+  for (int i = 0; i < kWindow * kWidth; ++i) {
+    window[i / kWidth][i % kWidth] = i / kWidth + 1 < kWindow ? window[i / kWidth + 1][i % kWidth] : 0;
+  }
+}
+
+// `fetch(slot, wanted)` starts to load the strip's next row, if wanted, into one of kAhead slots, and
+// `take(slot, values)` makes kWidth values of that. `emit(values)` takes each output row in turn. The whole
+// block calls this.
+//
+// A wait for one load into registers is a wait for all that are in flight. With kInBatches, all the slots are
+// therefore taken before any is filled again.
+template <class Sum, int kWidth, bool kInBatches, class Fetch, class Take, class Emit>
+FT_INLINE void march(const Schedule& s, const void* constants, const Strip& strip, int top, int bottom,
+                     Fetch fetch, Take take, Emit emit) {
+  FT_UNROLL
+  for (int r = 0; r < kAhead; ++r) fetch(r, r < strip.rows);
+  stage_schedule<Sum>(s, static_cast<const char*>(constants), strip, top, bottom);
+  const auto* down = reinterpret_cast<const Sum*>(shared_memory());
+  const auto* finished = reinterpret_cast<const int*>(shared_memory() + s.shared_finished);
+
+  Sum window[kWindow][kWidth] = {};
+  int next = kScatter ? strip.first_output : top;
+  // At most one output leaves before each input. Adding that input then rolls the window at no cost.
+  const auto scatter = [&](const Sum* row, const Sum* w, int end) {
+    if (next < end) {
+      if (next++ >= top) emit(window[0]);
+      roll(window);
+      FT_UNROLL
+      for (int i = 0; i < kWindow * kWidth; ++i)
+        window[i / kWidth][i % kWidth] += w[i / kWidth] * row[i % kWidth];
+      keep_apart();
+    } else {
+      FT_UNROLL
+      for (int i = 0; i < kWindow * kWidth; ++i)
+        window[i / kWidth][i % kWidth] += w[i / kWidth] * row[i % kWidth];
+    }
+  };
+  const auto gather = [&](const Sum* row, int end) {
+    roll(window);
+    FT_UNROLL
+    for (int i = 0; i < kWidth; ++i) window[kWindow - 1][i] = row[i];
+    FT_NO_UNROLL
+    for (; next < end; ++next, down += kStride) {
+      Sum w[kStride];
+      load_run<kStride>(down, w);
+      Sum sums[kWidth] = {};
+      FT_UNROLL
+      for (int i = 0; i < kWindow * kWidth; ++i)
+        sums[i % kWidth] += w[i / kWidth] * window[i / kWidth][i % kWidth];
+      emit(sums);
+    }
+  };
+
+  FT_NO_UNROLL
+  for (int left = strip.rows; left > 0;
+       left -= kAhead, finished += kAhead, down += kScatter ? kAhead * kStride : 0) {
+    Sum rows[kAhead][kWidth];
+    FT_UNROLL
+    for (int r = 0; r < kAhead && kInBatches; ++r) take(r, rows[r]);
+    FT_UNROLL
+    for (int r = 0; r < kAhead && kInBatches; ++r) fetch(r, r + kAhead < left);
+    FT_UNROLL
+    for (int r = 0; r < kAhead; ++r) {
+      if (r >= left) break;
+      const int end = finished[r];
+      Sum w[kStride];
+      if (kScatter) load_run<kStride>(down + r * kStride, w);
+      if (!kInBatches) {
+        take(r, rows[r]);
+        fetch(r, r + kAhead < left);
+      }
+      if constexpr (kScatter) {
+        scatter(rows[r], w, end);
+      } else {
+        gather(rows[r], end);
+      }
+    }
+  }
+  FT_NO_UNROLL
+  for (; kScatter && next < bottom; ++next) {
+    if (next >= top) emit(window[0]);
+    roll(window);
+  }
+}
+
+}  // namespace ft

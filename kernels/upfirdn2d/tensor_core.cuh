@@ -1,0 +1,159 @@
+// upfirdn2d with a large 2-D filter on planar 16-bit rows, as matrix products on the tensor cores.
+//
+// Every cell of 4 by 2 outputs is the same dense matrix times the inputs under it. A product takes 16 cells
+// and 16 of those inputs: a step along a band of kBandRows rows, which is as far as one cell lies below
+// another. Four lanes share a patch, two cells wide, and go down it band by band, so each input is read from
+// shared memory once.
+//
+// Inputs go in as they are. Each weight is a sum of kPieces values of the tensor's type, which keeps
+// float32's precision. Making those is costly, so a block keeps them in registers and takes many tiles.
+//
+// kChunk and kShifted: see stage.cuh. Lanes read kRead elements at a time; a patch's first lies kLead into
+// them.
+
+#include "kernels/common/mma.cuh"
+#include "kernels/common/stage.cuh"
+#include "kernels/upfirdn2d/patch.cuh"
+#include "kernels/upfirdn2d/tensor_core_params.cuh"
+
+namespace ft {
+
+constexpr int kCells = kPatchY / kCellY;
+constexpr int kBandRows = kCellY * kDownY / kUpY;
+constexpr int kCellWords = kCellX * kDownX / kUpX / 2;  // from the left cell to the right one
+using Weights = unsigned[kBands * kSteps][kPieces][2];
+
+// Lane t of a patch takes one row of each band, and a run of 4 columns per step.
+FT_INLINE int row_of(int lane) { return lane % kBandRows; }
+FT_INLINE int column_of(int lane) { return lane % 4 / kBandRows * 4 * kSteps; }
+
+FT_INLINE float tap_at(const void* filter, int y, int x) {
+  if (!within(y, kTapsY) || !within(x, kTapsX)) return 0;
+  return weight_at(filter, y * kTapsX + x, 1);
+}
+
+FT_INLINE float power_of_two(int exponent) { return reinterpreted<float>((127 + exponent) << 23); }
+
+// The power of two that takes the largest weight to 2^13, so that small pieces are still normal halves.
+FT_INLINE int scale_exponent(const void* filter) {
+  if (kType != 0) return 0;
+  unsigned largest = 20;
+  FT_NO_UNROLL
+  for (int i = thread_index() % 32; i < kWeights; i += 32) {
+    largest = greater(largest, reinterpreted<unsigned>(weight_at(filter, i, 1)) >> 23 & 0xFFU);
+  }
+  FT_UNROLL
+  for (int apart = 16; apart > 0; apart /= 2) largest = greater(largest, exchange(largest, apart));
+  return 140 - static_cast<int>(largest);
+}
+
+// The block works out each word once, and shares them through shared memory.
+FT_INLINE void make_weights(const void* filter, float scale, Weights& weights) {
+  auto* words = reinterpret_cast<unsigned*>(shared_memory());
+  FT_UNROLL_BY_4
+  for (int i = thread_index(); i < kBands * kSteps * 64; i += block_threads()) {
+    const int lane = i / 2 % 32;
+    const int step = i / 64;
+    const int y = AxisY::tap(step / kSteps * kBandRows + row_of(lane), lane / 4 / kCellX);
+    const int x = AxisX::tap(column_of(lane) + step % kSteps * 4 + i % 2 * 2 - kLead % 2, lane / 4 % kCellX);
+    float low = tap_at(filter, y, x) * scale;
+    float high = tap_at(filter, y, x + kUpX) * scale;
+    FT_UNROLL
+    for (int piece = 0; piece < kPieces; ++piece) {
+      const unsigned word = narrow_pair<T>(low, high);
+      words[(step * kPieces + piece) * 64 + i % 64] = word;
+      low -= widen_half_of<T>(word, 0);
+      high -= widen_half_of<T>(word, 1);
+    }
+  }
+  __syncthreads();
+  FT_UNROLL
+  for (int i = 0; i < kBands * kSteps * kPieces; ++i) {
+    const auto pair = load_pack<2>(words + i * 64 + thread_index() % 32 * 2);
+    weights[i / kPieces][i % kPieces][0] = pair.words[0];
+    weights[i / kPieces][i % kPieces][1] = pair.words[1];
+  }
+}
+
+// `staged` is the lane's place in the first band, and `shift` that row's. `store(cell, sums)` takes each row
+// of cells.
+template <class Store>
+FT_INLINE void make_patch(const Weights& weights, const T* staged, int pitch, int shift, int shift_step,
+                          Store store) {
+  constexpr int kColumns = kLead / 2 * 2 + 2 * kCellWords + 4 * kSteps;
+  float sums[kCells][4] = {};
+  FT_UNROLL
+  for (int band = 0; band < kCells + kBands - 1; ++band) {
+    Pack<T, kRead> packs[divide_up(kColumns, kRead)];
+    read_staged<kColumns, kShifted>(staged + band * kBandRows * pitch,
+                                    shift ^ (band * kBandRows & shift_step), packs);
+    const auto word = [&](int w) {
+      return packs[(kLead / 2 + w) / (kRead / 2)].words[(kLead / 2 + w) % (kRead / 2)];
+    };
+    FT_UNROLL
+    for (int i = 0; i < kSteps * kPieces * kBands; ++i) {
+      const int step = i / kBands / kPieces;
+      const int cell = band - i % kBands;
+      if (cell < 0 || cell >= kCells) continue;
+      multiply_add<T>(
+          {word(2 * step), word(2 * step + kCellWords), word(2 * step + 1), word(2 * step + 1 + kCellWords)},
+          weights[i % kBands * kSteps + step][i / kBands % kPieces], sums[cell]);
+    }
+    if (band >= kBands - 1) store(band - kBands + 1, sums[band - kBands + 1]);
+  }
+}
+
+FT_KERNEL(TensorCoreParams, 256) {
+  const int exponent = scale_exponent(weights);
+  const float gain = static_cast<float>(p.gain) * power_of_two(-exponent);
+  Weights pieces;
+  make_weights(weights, power_of_two(exponent), pieces);
+
+  const int lane = thread_index() % 4;
+  int plane = thread_index() / 4;
+  const int patch_x = p.patches_x.peel(plane);
+  const int patch_y = p.patches_y.peel(plane);
+  T* staged = reinterpret_cast<T*>(shared_memory());
+  FT_NO_UNROLL
+  for (int tile = block_index(); tile < p.tiles; tile += static_cast<int>(gridDim.x)) {
+    int group = tile;
+    const int first_patch_x = p.tiles_x.peel(group) * p.patches_x.value;
+    const int first_patch_y = p.tiles_y.peel(group) * p.patches_y.value;
+    const int first_plane = group * p.tile_planes;
+    const int planes = lesser(p.tile_planes, p.output.planes - first_plane);
+    const T* input = static_cast<const T*>(source) + p.input.offset(blockIdx.y, first_plane);
+    const int in_x = p.first_x + first_patch_x * AxisX::kStep;
+    const int in_y = p.first_y + first_patch_y * AxisY::kStep;
+    const int window_x = in_x & -kChunk;
+    __syncthreads();
+    stage_window<kChunk, kShifted>(input, planes, p.input, window_x, in_y, p.staging, staged);
+
+    // Lanes with no patch still take part in the products, on the last plane's inputs.
+    const int own_plane = lesser(plane, planes - 1);
+    const int row = patch_y * AxisY::kStep + row_of(lane);
+    const int x = (first_patch_x + patch_x) * kPatchX + lane % 2 * 2;
+    const int y = (first_patch_y + patch_y) * kPatchY + lane / 2;
+    const int rows = plane < planes ? p.output.height - y : 0;
+    T* output = static_cast<T*>(target) + p.output.offset(blockIdx.y, first_plane + own_plane) +
+                static_cast<i64>(y) * p.output.row_stride + x;
+    wait_for_copies();
+    __syncthreads();
+    make_patch(pieces,
+               staged + (own_plane * p.staging.rows.value + row) * p.staging.pitch +
+                   (in_x - window_x - kLead) + patch_x * AxisX::kStep + column_of(lane),
+               p.staging.pitch,
+               misalignment<2>(input + own_plane * p.input.plane_stride +
+                               static_cast<i64>(in_y + row) * p.input.row_stride),
+               p.input.row_stride & 1, [&](int cell, const float* sums) {
+                 T* line = output + static_cast<i64>(cell * kCellY) * p.output.row_stride;
+                 FT_UNROLL
+                 for (int side = 0; side < 2; ++side) {
+                   const float values[2] = {sums[2 * side] * gain, sums[2 * side + 1] * gain};
+                   store_run<kStore, 2>(line + side * kCellX, values,
+                                        cell * kCellY < rows ? p.output.width - x - side * kCellX : 0);
+                 }
+               });
+  }
+}
+
+}  // namespace ft
