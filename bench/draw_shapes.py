@@ -1,0 +1,86 @@
+"""Draws new workloads of the same kinds as those in some files, to show speed on shapes that nobody tuned for.
+
+    python3 bench/draw_shapes.py --seed 8 --count 30 workloads/{upfirdn2d,bicubic_backward,interpolate}.json
+
+Each draw takes a workload's operator and gives it other sizes, and now and then another type or layout.
+"""
+
+import argparse
+import json
+import math
+import random
+from pathlib import Path
+from typing import Any
+
+Workload = dict[str, Any]
+
+ELEMENT_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4}
+MOST_BYTES = 200e6  # far past any cache, so more would only take longer
+
+
+def ratios(workload: Workload) -> list[float]:
+    """Output length over input length, as [h, w]."""
+    if workload["op"] == "upfirdn2d":
+        return [up / down for up, down in zip(workload["up"][::-1], workload["down"][::-1], strict=True)]
+    if "scale_factor" in workload:
+        return list(workload["scale_factor"])
+    return [size / length for size, length in zip(workload["size"], workload["shape"][2:], strict=True)]
+
+
+def moved_bytes(workload: Workload) -> float:
+    return float(
+        math.prod(workload["shape"]) * (1 + math.prod(ratios(workload))) * ELEMENT_BYTES[workload["dtype"]]
+    )
+
+
+def near(value: float, factor: float, dice: random.Random) -> float:
+    return float(value * factor ** dice.uniform(-1, 1))
+
+
+def draw(model: Workload, dice: random.Random) -> Workload:
+    drawn = dict(model)
+    if dice.random() < 1 / 3:
+        drawn["dtype"] = dice.choice(list(ELEMENT_BYTES))
+    if dice.random() < 1 / 6:
+        drawn["layout"] = "nhwc" if model["layout"] == "nchw" else "nchw"
+
+    # Half of all real sizes are round, or as far from round as the model's.
+    step = dice.choice([1, 8])
+    sides = [max(round(near(side, 2, dice) / step), 1) * step + side % step for side in model["shape"][2:]]
+    if "size" in model:
+        drawn["size"] = [
+            max(round(near(side * ratio, 1.3, dice) / step), 1) * step
+            for side, ratio in zip(sides, ratios(model), strict=True)
+        ]
+
+    drawn["shape"] = [1, 1, *sides]
+    planes = min(near(moved_bytes(model), 2, dice), MOST_BYTES) / moved_bytes(drawn)
+    channels = model["shape"][1]
+    if channels > 3:
+        channels = max(round(min(near(channels, 2, dice), planes) / 8), 1) * 8
+    drawn["shape"][:2] = [max(round(planes / channels), 1), channels]
+    return drawn
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("files", nargs="+", type=Path, help="workload files that spell out every field")
+    parser.add_argument("--seed", type=int, required=True)
+    parser.add_argument("--count", type=int, required=True, help="shared evenly among the files")
+    arguments = parser.parse_args()
+
+    dice = random.Random(arguments.seed)
+    lines = []
+    for number, path in enumerate(arguments.files):
+        models = json.loads(path.read_text(encoding="utf-8"))["workloads"]
+        dice.shuffle(models)
+        for index in range(len(range(number, arguments.count, len(arguments.files)))):
+            drawn = draw(models[index % len(models)], dice)
+            lines.append(json.dumps(drawn | {"name": f"new-{path.stem}/{index}"}))
+    print('{"workloads": [\n  ' + ",\n  ".join(lines) + "\n]}")
+
+
+if __name__ == "__main__":
+    main()
