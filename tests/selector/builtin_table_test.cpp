@@ -1,0 +1,80 @@
+#include "selector/builtin_table.hpp"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "selector/selector.hpp"
+#include "tests/support/families.hpp"
+
+namespace ft {
+namespace {
+
+const DeviceInfo kH100{{DeviceKind::cuda, "NVIDIA H100 80GB HBM3", "sm_90", "nvrtc 13.0"}, 132, 227 << 10};
+const DeviceInfo kA100{{DeviceKind::cuda, "NVIDIA A100", "sm_80", "nvrtc 13.0"}, 108, 163 << 10};
+
+TEST(BuiltinTable, EveryEntryWasCheckedOnTodaysSource) {
+  const Selector selector{test_catalog(), {}, {}};
+  std::set<std::string> stale;
+  for (const DeviceTable& section : builtin_table().devices) {
+    for (const TableEntry& entry : section.entries) {
+      const Choice choice = selector.lookup().choose(entry.problem, {section.device, 132, 227 << 10}, false);
+      if (choice.match != Match::exact || !choice.checked) stale.insert(entry.config.family);
+    }
+  }
+  EXPECT_EQ(stale, std::set<std::string>{}) << "These families have changed. docs/tables.md says what to do.";
+}
+
+// The kernels of 1,000 calls whose sizes change, and how many of those the first 500 had needed.
+std::pair<std::size_t, std::size_t> kernels_needed(const std::string& fields, const DeviceInfo& device,
+                                                   int least, int most) {
+  const Selector selector{test_catalog(), {}, {}};
+  Dice dice{9};
+  std::set<std::string> kernels;
+  std::size_t early = 0;
+  for (int call = 0; call < 1000; ++call) {
+    std::string text = fields;
+    text.replace(text.find("H,W"), 3,
+                 std::to_string(dice.between(least, most)) + "," + std::to_string(dice.between(least, most)));
+    const Problem problem = problem_from(text);
+    const Config config = selector.lookup().choose(problem, device, false).config;
+    for (const Launch& launch : test_catalog().lower(config, problem, device).launches) {
+      kernels.insert(std::get<GpuCall>(launch.call).kernel.source());
+    }
+    if (call < 500) early = kernels.size();
+  }
+  return {kernels.size(), early};
+}
+
+struct Changing {
+  const char* name;
+  const char* fields;
+  std::size_t most_kernels;
+};
+
+class ChangingSizes : public testing::TestWithParam<Changing> {};
+
+TEST_P(ChangingSizes, NeedFewKernelsAndSoonNoNewOnes) {
+  for (const DeviceInfo& device : {kH100, kA100}) {
+    const auto [all, early] = kernels_needed(GetParam().fields, device, 256, 768);
+    RecordProperty(device.identity.architecture, static_cast<int>(all));
+    EXPECT_LE(all, GetParam().most_kernels) << device.identity.name;
+    EXPECT_EQ(all, early) << device.identity.name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Selector, ChangingSizes,
+    testing::Values(
+        Changing{
+            "Ada",
+            "'op':'upfirdn2d','shape':[32,3,H,W],'filter_shape':[12],'up':2,'padding':[6,5,6,5],'gain':4",
+            16},
+        Changing{"BicubicBackwardByAFactor",
+                 "'op':'interpolate_backward','mode':'bicubic','shape':[16,3,H,W],'scale_factor':4", 32},
+        Changing{"BicubicBackwardToASize",
+                 "'op':'interpolate_backward','mode':'bicubic','shape':[16,3,H,W],'size':224", 32}),
+    [](const auto& info) { return info.param.name; });
+
+}  // namespace
+}  // namespace ft
