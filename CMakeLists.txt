@@ -35,10 +35,10 @@ firtune_layer(ft_reference reference USES ft_core NEEDS Eigen3::Eigen)
 
 if(FIRTUNE_CUDA)
   firtune_layer(ft_device device RECURSE EXCLUDE "/cuda/absent.cpp$" USES ft_core
-                NEEDS pthreadpool hwy::hwy Threads::Threads cuda::headers ${CMAKE_DL_LIBS})
+                NEEDS hwy::hwy Threads::Threads cuda::headers ${CMAKE_DL_LIBS})
 else()
   firtune_layer(ft_device device RECURSE EXCLUDE "/device/cuda/" USES ft_core
-                NEEDS pthreadpool hwy::hwy Threads::Threads)
+                NEEDS hwy::hwy Threads::Threads)
   target_sources(ft_device PRIVATE device/cuda/absent.cpp)
 endif()
 

@@ -3,8 +3,7 @@
 #   scripts/wheel.sh [FOLDER]
 #
 # The compiler is conda-forge's, with the headers and libraries of glibc 2.28. It builds the C++ libraries
-# from Debian's sources and links them statically, libstdc++ too. Debian's pthreadpool is C that needs no
-# newer glibc, so auditwheel bundles it.
+# from Debian's sources and links them statically, libstdc++ too.
 set -euo pipefail
 if (($# > 1)) || [[ ${1:-} == -* ]]; then
   echo "usage: scripts/wheel.sh [FOLDER]" >&2
@@ -52,7 +51,7 @@ if [[ ! -x $toolchain/bin/x86_64-conda-linux-gnu-g++ ]]; then
   micromamba create --quiet --yes --prefix "$toolchain" --channel conda-forge gxx_impl_linux-64=12 \
     sysroot_linux-64=2.28
 fi
-need_packages cmake ninja-build dpkg-dev libpthreadpool-dev libfxdiv-dev
+need_packages cmake ninja-build dpkg-dev
 need_python wheel auditwheel==6.8.2 patchelf nvidia-nvtx-cu12==12.9.79
 [[ -d $sources ]] || fetch_sources
 
@@ -60,15 +59,13 @@ rm -rf "$work"
 for name in benchmark cli11 fmt highway xxhash; do keep_licence $name "$sources/$name"/LICENSE*; done
 keep_licence eigen "$sources"/eigen/COPYING.{README,MPL2,BSD,APACHE,MINPACK}
 keep_licence json "$sources/json/LICENSE.MIT"
-keep_licence pthreadpool /usr/share/doc/libpthreadpool-dev/copyright
-keep_licence fxdiv /usr/share/doc/libfxdiv-dev/copyright
 keep_licence nvtx "$tools_dir"/wheel/lib/python3*/site-packages/nvidia_nvtx*/licenses/*
 keep_licence libstdc++ "$toolchain/share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION" /usr/share/common-licenses/GPL-3
 
-# Apart from the rest of /usr/include, which is of a newer glibc.
-install -D -t "$work/include" /usr/include/pthreadpool.h
-options=("-DFIRTUNE_LICENSES=$work/licenses" "-DXXHASH_INCLUDE_DIR=$sources/xxhash"
-  "-DPTHREADPOOL_INCLUDE_DIR=$work/include" -DPTHREADPOOL_LIBRARY=/usr/lib/x86_64-linux-gnu/libpthreadpool.so)
+# GCC's own specs, since conda-forge's leave the toolchain's folder in each binary's search path.
+"$toolchain/bin/x86_64-conda-linux-gnu-gcc" -dumpspecs >"$work/specs"
+
+options=("-DFIRTUNE_LICENSES=$work/licenses" "-DXXHASH_INCLUDE_DIR=$sources/xxhash")
 options+=(-DGIT_VERSION=0.0.0) # Debian's Google Benchmark reads no git tag; this means its own version
 options+=(-DHWY_ENABLE_INSTALL=ON) # Highway 1.0.3 does not configure without; none of it is installed
 for name in "${!libraries[@]}"; do options+=("-DFETCHCONTENT_SOURCE_DIR_${name^^}=$sources/$name"); done
@@ -77,7 +74,8 @@ if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=cc
 
 export PATH="$tools_dir/wheel/bin:$PATH"
 CC="$toolchain/bin/x86_64-conda-linux-gnu-gcc" CXX="$toolchain/bin/x86_64-conda-linux-gnu-g++" \
-  CFLAGS="" CXXFLAGS="" LDFLAGS="-s -static-libstdc++ -static-libgcc" CMAKE_BUILD_PARALLEL_LEVEL="$(nproc)" \
+  CFLAGS="" CXXFLAGS="" LDFLAGS="-s -static-libstdc++ -static-libgcc '-specs=$work/specs'" \
+  CMAKE_BUILD_PARALLEL_LEVEL="$(nproc)" \
   pip wheel --disable-pip-version-check --no-deps --wheel-dir "$work" --config-settings "build-dir=$work/cmake" \
   --config-settings "cmake.args=$(IFS=';' && echo "${options[*]}")" .
 auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$output" "$work"/firtune-*.whl

@@ -15,7 +15,7 @@ def exported(path):
 
 
 def needed(path):
-    """Names without "lib", a version or auditwheel's hash; less those of glibc."""
+    """Names without "lib" or a version; less those of glibc."""
     names = re.findall(r"\(NEEDED\).*\[(?:lib)?([\w+]+)", succeed("readelf", "--dynamic", path))
     return set(names) - {"c", "m", "dl", "pthread", "rt", "ld"}
 

@@ -37,7 +37,7 @@ def test_a_later_version_is_not_found(prefix, tmp_path):
 def test_the_library_exports_the_c_api_alone_and_needs_little(prefix):
     (library,) = prefix.glob("lib*/libfirtune.so.1")
     assert elf.exported(library) == elf.declared()
-    assert elf.needed(library) <= {"stdc++", "gcc_s", "fmt", "pthreadpool", "hwy"}
+    assert elf.needed(library) <= {"stdc++", "gcc_s", "fmt", "hwy"}
 
 
 def test_the_program_has_its_suites_and_nothing_points_into_the_tree(prefix):

@@ -48,16 +48,16 @@ def test_it_is_typed_and_carries_the_licences(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     assert "firtune/py.typed" in names
     licensed = {name.split("/")[2] for name in names if ".dist-info/licenses/" in name}
-    bundled = "benchmark cli11 eigen fmt fxdiv highway json libstdc++ nvtx pthreadpool xxhash"
+    bundled = "benchmark cli11 eigen fmt highway json libstdc++ nvtx xxhash"
     assert licensed >= {"LICENSE", *bundled.split()}
 
 
-def test_its_binaries_need_glibc_and_the_wheel_alone(installed):
+def test_its_binaries_need_glibc_alone(installed):
     library = installed.packages / "firtune/lib/libfirtune.so.1"
     assert elf.exported(library) == elf.declared()
     for path in [library, installed.packages / "firtune/bin/firtune"]:
-        assert elf.needed(path) == {"pthreadpool"}
-        assert elf.search_path(path) == ["$ORIGIN/../../firtune.libs"]
+        assert elf.needed(path) == set()
+        assert elf.search_path(path) == []
         assert b"pip-build-env" not in path.read_bytes()
 
 
