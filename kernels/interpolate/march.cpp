@@ -48,7 +48,8 @@ std::optional<std::string> refusal(const Problem& problem) {
 // A march takes a few microseconds to get going, and a patch costs no more where few outputs share an input.
 bool suits(const Problem& problem) {
   const AxisRule x{problem, Side::x};
-  return problem.bytes() >= 7 << 19 && !x.op.is_nearest() && x.step != 1;
+  const bool light = size_of(problem.dtype()) > 2 && !x.op.antialias;
+  return problem.bytes() >= (light ? 6 : 3) << 20 && !x.op.is_nearest() && x.step != 1;
 }
 
 // Growing, short strips keep the writes in order. Shrinking, high ones save halo, as long as threads are left
@@ -110,7 +111,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Columns c{problem, v};
   const BandBuilder x{c.x, c.patch_x, c.load};
-  const int chunk = chunk_for(x.span(), c.load, kLongestChunk);
+  const int chunk = chunk_for(std::max(x.span(), std::min(c.patch_x, 3)), c.load, kLongestChunk);
   GpuKernel kernel{.name = "resize_march",
                    .file = "kernels/interpolate/march.cuh",
                    .constants = {{"kStore", c.planar ? vector_length(problem.output, 3, c.patch_x) : 1}}};

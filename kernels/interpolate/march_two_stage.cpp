@@ -119,13 +119,17 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   const AxisRule y{problem, Side::y};
   const int size = size_of(problem.dtype());
   const bool narrow_loads = problem.input.vector_bytes(planar ? 3 : 1) < 4;
-  const int height = !planar || y.step > 12 ? 128 : problem.bytes() < 32 << 20 ? 32 : 64;
+  const bool long_bands = y.step > 12;
+  const int height = long_bands ? (planar ? 256 : 128) : planar && problem.bytes() >= 32 << 20 ? 64 : 32;
   Space space;
   space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step < 3 ? 2 : 1);
-  space.axis("loop_y", {4, 8, 16}, planar ? 8 : 16);
-  space.axis("loop_minor", {2, 4, 8}, !planar ? std::max(16 / size, 2) : size == 2 && !narrow_loads ? 4 : 2);
+  space.axis("loop_y", {4, 8, 16}, planar ? (long_bands ? 16 : 8) : size == 2 || long_bands ? 4 : 8);
+  space.axis("loop_minor", {2, 4, 8},
+             !planar ? std::clamp(2 * most_channel_lanes(problem), 4, std::max(16 / size, 4))
+             : size == 2 && !narrow_loads ? 4
+                                          : 2);
   space.axis("tile_h", {16, 32, 64, 128, 256}, height);
-  space.axis("block_x", {64, 128, 256}, planar ? 256 : 128);
+  space.axis("block_x", {64, 128, 256}, 256);
 
   space.require("the weights across, and the rows in flight, fit in registers", [=](const Parameters& v) {
     const Tiling t{problem, v};

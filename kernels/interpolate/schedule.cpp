@@ -31,7 +31,7 @@ class MarchOrder {
       window_ =
           std::max(window_, static_cast<int>(scatters_ ? o - finished_[first] : last_rows_[o] - first) + 1);
     }
-    if (window_ == 3) window_ = 4;  // one kernel fewer
+    if (window_ < 4) window_ += window_ % 2;  // so that changing sizes need fewer kernels
   }
 
   [[nodiscard]] bool scatters() const { return scatters_; }

@@ -64,12 +64,14 @@ std::optional<std::string> refusal(const Problem& problem) {
   return {};
 }
 
-// Over very long bands, and in problems too small for a march, its threads share the work out further. Rows
-// that load 2 bytes at a time make the first stage slow.
+// Its threads share the work out further than a march's. That pays in small problems, and over very long
+// bands if each load is 16 bytes of floats.
 bool suits(const Problem& problem) {
   const AxisRule y{problem, Side::y};
-  if (problem.input.vector_bytes(3) < 4) return y.step > 12;
-  return y.step > 12 || (y.step >= 3 && y.reach(1) > 4 && problem.bytes() < 16 << 20);
+  const int vector = problem.input.vector_bytes(3);
+  if (y.step < 3 || y.reach(1) <= 4) return false;
+  if (y.step <= 12) return vector >= 4 && problem.bytes() < 16 << 20;
+  return (vector == 16 && size_of(problem.dtype()) > 2) || y.step > 48 || problem.bytes() < 4 << 20;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {

@@ -39,7 +39,7 @@ class Slopes final : public Evaluator {
 };
 
 TEST(Thin, WritesFewConfigurationsEachProbedOnItsOwnWorkload) {
-  const TempDir folder;
+  const ScratchDir folder;
   std::vector<Workload> workloads;
   for (const int height : {8, 16, 32, 512}) workloads.push_back({std::to_string(height), blur(height, 2048)});
   Slopes model;

@@ -1,0 +1,68 @@
+"""Counts the kernels that are compiled, and the memory that is held, while sizes change at every call.
+
+python bench/pytorch/changing_sizes.py
+"""
+
+import os
+import random
+import resource
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+import firtune.torch as ft
+
+CALLS = 1000
+SHORTEST, LONGEST = 256, 768
+
+
+def held_megabytes() -> tuple[float, float]:
+    """On the host at its peak, and on the GPU outside PyTorch's allocator."""
+    free, total = torch.cuda.mem_get_info()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3, (
+        total - free - torch.cuda.memory_reserved()
+    ) / 1e6
+
+
+def report(name: str, cache: Path, call: Callable[[int, int], torch.Tensor]) -> None:
+    def kernels() -> int:
+        return sum(path.is_file() for path in cache.rglob("*"))
+
+    dice = random.Random(9)
+    before = kernels()
+    for done in range(1, CALLS + 1):
+        call(dice.randint(SHORTEST, LONGEST), dice.randint(SHORTEST, LONGEST))
+        if done % (CALLS // 4) == 0:
+            host, device = held_megabytes()
+            print(
+                f"{name}: {done} calls, {kernels() - before} kernels, {host:.0f} MB on the host, {device:.0f} MB on the GPU"
+            )
+
+
+def main() -> None:
+    taps = torch.rand(12, device="cuda")
+
+    def ada(height: int, width: int) -> torch.Tensor:
+        return ft.upfirdn2d(
+            torch.empty(32, 3, height, width, device="cuda"), taps, up=2, padding=[6, 5, 6, 5], gain=4
+        )
+
+    def by_a_factor(height: int, width: int) -> torch.Tensor:
+        gradient = torch.empty(16, 3, 4 * height, 4 * width, device="cuda")
+        return ft.interpolate_backward(gradient, (16, 3, height, width), scale_factor=4, mode="bicubic")
+
+    def to_a_size(height: int, width: int) -> torch.Tensor:
+        gradient = torch.empty(16, 3, 224, 224, device="cuda")
+        return ft.interpolate_backward(gradient, (16, 3, height, width), size=224, mode="bicubic")
+
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["FIRTUNE_CACHE"] = cache
+        report("ada/up2-256", Path(cache), ada)
+        report("bicubic backward, by 4", Path(cache), by_a_factor)
+        report("bicubic backward, to 224", Path(cache), to_a_size)
+
+
+if __name__ == "__main__":
+    main()
