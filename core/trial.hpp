@@ -79,6 +79,8 @@ struct Outcome {
   Conditions conditions;
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
+  // Worse than a loss of precision, so not worth timing.
+  [[nodiscard]] bool faulty() const { return !ok() && status != Status::inexact; }
 
   bool operator==(const Outcome&) const = default;
 };

@@ -49,7 +49,7 @@ Outcome LocalEvaluator::measure(const Trial& trial) {
     const auto plan = device_.load(catalog_.lower(trial.config, trial.problem, device_.info()));
     outcome.resources = plan->resources();
     if (trial.stage == Stage::sweep) outcome = checker_->check(*plan);
-    if (!outcome.ok() && outcome.status != Status::inexact) return outcome;
+    if (outcome.faulty()) return outcome;
     outcome.time_us = Timer::microseconds(timer_->replay_of(*plan), trial.cutoff_us);
   }
   if (trial.stage != Stage::sweep) outcome.conditions = device_.conditions();

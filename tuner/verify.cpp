@@ -14,7 +14,7 @@ Outcome Verifier::verify(Recipe recipe) {
   return outcome_of([&] {
     const auto plan = device_.load(std::move(recipe));
     Outcome random = random_.check(*plan);
-    if (!known_ || (!random.ok() && random.status != Status::inexact)) return random;
+    if (!known_ || random.faulty()) return random;
     // A loss of precision is best shown on the values that the user gave.
     if (Outcome given = known_->check(*plan); !given.ok()) return given;
     if (Outcome answer = known_->check_answer(*plan); !answer.ok() && random.ok()) return answer;
