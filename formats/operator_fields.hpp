@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/problem.hpp"
-#include "formats/json.hpp"
+#include "formats/fields.hpp"
 
 namespace ft {
 

@@ -8,7 +8,7 @@
 #include "core/identity.hpp"
 #include "core/problem.hpp"
 #include "core/trial.hpp"
-#include "formats/json.hpp"
+#include "formats/fields.hpp"
 
 namespace ft {
 

@@ -9,7 +9,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "formats/json.hpp"
+#include "formats/fields.hpp"
 
 namespace ft {
 namespace {
