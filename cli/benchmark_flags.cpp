@@ -46,7 +46,9 @@ void add_benchmark_commands(CLI::App& app, CommonArguments& common, Actions& act
   CLI::App* report = app.add_subcommand("report", "Draw tables, journals and results on one HTML page");
   report->add_option("FILES", reporting->files, "Tables, journals, and results with the oldest first")
       ->required();
-  report->add_option("-o,--output", reporting->output, "The page")->type_name("PAGE")->required();
+  report->add_option("-o,--output", reporting->output, "The page; or NAME.svg, for one chart of peers")
+      ->type_name("PAGE")
+      ->required();
   actions[report] = [reporting] { return run_report(*reporting); };
 
   const auto profiling = std::make_shared<ProfileArguments>();

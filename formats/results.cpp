@@ -96,11 +96,22 @@ void read_repetition(const Fields& row, Series& series) {
   }
 }
 
+double positive(const Fields& row, const std::string& key) {
+  const double value = row.number(key);
+  if (!(value > 0)) row.refuse(key, "a number above 0", "`python -m firtune.peers` writes it.");
+  return value;
+}
+
 void read_peer(const Fields& row, Results& results) {
   if (row.has("failure")) return;
-  const double time_us = row.number("time_us");
-  if (!(time_us > 0)) row.refuse("time_us", "a number above 0", "`python -m firtune.peers` writes it.");
-  results.peers.push_back({row.text("workload"), row.text("peer"), time_us});
+  results.peers.push_back({row.text("workload"), row.text("peer"), positive(row, "time_us")});
+}
+
+void read_mean(const Fields& row, Results& results) {
+  const std::string contender = row.text("contender");
+  if (contender == "best peer") return;  // made from the others
+  results.means.push_back(
+      {row.text("suite"), contender, row.integer("workloads"), positive(row, "over_floor")});
 }
 
 }  // namespace
@@ -131,8 +142,9 @@ Results parse_results(std::string_view text, const std::string& file) try {
     // The median stands for the repetitions only where the file leaves them out.
     if (is_new || !aggregate) read_repetition(row, results.series[place->second]);
   });
-  if (top.has("peers") && results.context.contains(kResultsVersionKey))
-    top.each("peers", [&](const Fields& row) { read_peer(row, results); });
+  if (!results.context.contains(kResultsVersionKey)) return results;
+  if (top.has("peers")) top.each("peers", [&](const Fields& row) { read_peer(row, results); });
+  if (top.has("summary")) top.each("summary", [&](const Fields& row) { read_mean(row, results); });
   return results;
 } catch (const InputError& error) {
   throw error.in_file(file);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -38,6 +39,14 @@ struct PeerTime {
   double time_us = 0;
 };
 
+// From the same program: one contender's geometric mean over the workloads of a suite that it ran.
+struct SuiteMean {
+  std::string suite;
+  std::string contender;  // "firtune", or a peer
+  std::int64_t workloads = 0;
+  double over_floor = 0;
+};
+
 // One process's results.
 struct Results {
   std::string file;
@@ -46,6 +55,7 @@ struct Results {
   bool shared = false;                         // another process was on the GPU
   std::vector<Series> series;
   std::vector<PeerTime> peers;  // without those that failed
+  std::vector<SuiteMean> means;
 
   // Empty where the context lacks the key.
   [[nodiscard]] std::string about(const std::string& key) const;

@@ -22,14 +22,6 @@ namespace {
 
 constexpr const char* kDash = "–";
 
-std::string embedded(std::string_view extension) {
-  std::string text;
-  for (const EmbeddedFile& file : embedded_page()) {
-    if (file.path.ends_with(extension)) text += file.text;
-  }
-  return text;
-}
-
 std::string times_text(std::optional<double> ratio) { return ratio ? fmt::format("{:.2f}×", *ratio) : kDash; }
 
 std::string tile(const std::string& figure, const char* what, const std::string& detail, bool alarm = false) {
@@ -152,6 +144,14 @@ std::string device_section(const Evidence& evidence, const std::string& device) 
 
 }  // namespace
 
+std::string page_files(std::string_view ending) {
+  std::string text;
+  for (const EmbeddedFile& file : embedded_page()) {
+    if (file.path.ends_with(ending)) text += file.text;
+  }
+  return text;
+}
+
 std::string to_page(const Evidence& evidence) {
   std::vector<std::string> devices;
   std::string sections;
@@ -183,8 +183,9 @@ drawReport(JSON.parse(document.getElementById("data").textContent));
 </body>
 </html>
 )",
-                     embedded(".css"), sections.empty() ? "<p>These files hold no workload.</p>\n" : sections,
-                     chart_data(evidence), embedded(".js"));
+                     page_files(".css"),
+                     sections.empty() ? "<p>These files hold no workload.</p>\n" : sections,
+                     chart_data(evidence), page_files(".js"));
 }
 
 }  // namespace ft

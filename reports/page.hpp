@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "reports/evidence.hpp"
 
@@ -12,5 +13,8 @@ std::string to_page(const Evidence& evidence);
 
 // What those scripts draw from: JSON that is safe inside a script element.
 std::string chart_data(const Evidence& evidence);
+
+// The text of those files of page/ whose names end so.
+std::string page_files(std::string_view ending);
 
 }  // namespace ft
