@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import datetime
 import importlib
+import io
 import json
 import os
 import shlex
@@ -81,6 +82,8 @@ def _hold_all(workloads: Sequence[_workloads.Workload], peers: dict[str, Peer]) 
 
 def main() -> int:
     arguments = _arguments()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot spell
     if arguments.table:
         os.environ["FIRTUNE_TABLE"] = arguments.table
     if arguments.threads:
