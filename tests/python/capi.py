@@ -1,5 +1,7 @@
 """Runs the C API on tensors, with a selector of the test's own and no plan kept."""
 
+import ctypes
+
 import torch
 from firtune import _capi
 from firtune.torch._launch import describe
@@ -8,7 +10,9 @@ from firtune.torch._launch import describe
 class Selector(_capi.Selector):
     def plan_for(self, op, x):
         source = describe(x)
-        target = _capi.output_of(op, source)
+        target = _capi.Tensor()
+        output = getattr(_capi.library(), f"firtune_{op.name}_output")
+        _capi.check(output(*map(ctypes.byref, (op, source, target))))
         return self.plan(op, source, target, x.get_device()), target
 
     def __call__(self, op, x, taps=None):

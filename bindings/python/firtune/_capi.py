@@ -100,13 +100,6 @@ def check(status: int) -> None:
         _fail(status)
 
 
-def output_of(op: Upfirdn2d | Interpolate, source: Tensor) -> Tensor:
-    """A dense output in the input's memory format."""
-    target = Tensor()
-    check(getattr(library(), f"firtune_{op.name}_output")(c.byref(op), c.byref(source), c.byref(target)))
-    return target
-
-
 class Plan:
     """Owns a firtune_plan."""
 
