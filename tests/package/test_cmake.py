@@ -4,7 +4,24 @@ import shutil
 
 import elf
 import pytest
+from manual import examples
 from programs import BUILD, ROOT, run, succeed
+
+CALLS_THE_MANUAL = """
+#include <iostream>
+#include <vector>
+
+int main() {
+  const std::vector<float> x(4 * 3 * 64 * 64, 2), f(16, 1);
+  std::vector<float> y(4 * 3 * 224 * 224);
+  enlarge(x.data(), y.data(), firtune::Device::cpu(), nullptr);
+  std::cout << y.back() << ' ';
+  const firtune::Plan plan = plan_upsampling(firtune::Device::cpu());
+  std::vector<std::byte> workspace(plan.workspace_bytes());
+  upsample(plan, x.data(), f.data(), y.data(), workspace.data(), nullptr);
+  std::cout << y[5 * 128 + 5];
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -18,11 +35,27 @@ def prefix(tmp_path_factory):
 def test_c_and_cpp_programs_build_and_run_outside_the_tree(prefix, tmp_path):
     source = shutil.copytree(ROOT / "tests/package/consumer", tmp_path / "source")
     shutil.copy(ROOT / "examples/upsample.cpp", source)
+    (source / "resize.c").write_text(*examples("docs/selector.md", "c"))
     succeed("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     succeed("cmake", "--build", tmp_path)
     assert succeed(tmp_path / "from_c") == "2 3 4\n"
     assert "1024 by 1024, and 0.5 away from the edges" in succeed(tmp_path / "from_cpp")
     assert str(prefix) in succeed("ldd", tmp_path / "from_c")
+
+
+def test_the_manuals_cmake_builds_its_cpp(prefix, tmp_path):
+    functions = examples("README.md", "cpp") + examples("docs/selector.md", "cpp")
+    (tmp_path / "app.cpp").write_text("".join(functions) + CALLS_THE_MANUAL)
+    (tmp_path / "table.json").write_text(*examples("docs/files.md", "json"))
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\nset(CMAKE_CXX_STANDARD 20)\n"
+        "add_compile_options(-Wall -Wextra -Wpedantic -Werror)\nadd_executable(app app.cpp)\n"
+        + "".join(examples("docs/installing.md", "cmake"))
+    )
+    succeed("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    succeed("cmake", "--build", tmp_path / "build")
+    printed = succeed(tmp_path / "build/app", cwd=tmp_path)
+    assert [float(word) for word in printed.split()] == pytest.approx([2, 8], rel=1e-4)
 
 
 def test_a_later_version_is_not_found(prefix, tmp_path):

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import tensorflow as tf
+from manual import examples
 from programs import ROOT, succeed
 
 # upx, upy, downx, downy, padx0, padx1, pady0, pady1
@@ -180,3 +181,11 @@ def test_another_process_runs_a_saved_model_and_records_it(ft, tmp_path):
     said = succeed(sys.executable, "-c", program, tmp_path, env=os.environ | variables)
     assert said == "[[[[3.0, 3.0], [3.0, 3.0]]]]\n"
     assert "upfirdn2d" in (tmp_path / "seen.json").read_text()
+
+
+def test_the_manuals_example(ft):
+    (example,) = examples("docs/tensorflow.md", "python")
+    names = {}
+    exec(example, names)
+    assert names["y"].shape == (4, 3, 128, 128)
+    assert float(names["y"][0, 0, 5, 5]) == pytest.approx(1)

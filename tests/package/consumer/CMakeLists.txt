@@ -1,4 +1,4 @@
-# A user's project. test_cmake.py copies it out of the tree, with examples/upsample.cpp.
+# A user's project. test_cmake.py copies it out of the tree, with examples/upsample.cpp and the manual's C.
 cmake_minimum_required(VERSION 3.16)
 project(consumer LANGUAGES C CXX)
 

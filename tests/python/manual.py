@@ -1,0 +1,14 @@
+"""The manual's pages, and the examples in them."""
+
+from markdown_it import MarkdownIt
+from programs import ROOT
+
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+
+
+def tokens(page):
+    return MarkdownIt("commonmark").enable("table").parse((ROOT / page).read_text(encoding="utf-8"))
+
+
+def examples(page, language):
+    return [token.content for token in tokens(page) if token.type == "fence" and token.info == language]
