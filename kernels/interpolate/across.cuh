@@ -1,6 +1,6 @@
 // Resizes one row of a thread's patch across: kChunk inputs to kPatchX outputs, for kLanes adjacent channels.
 //
-// Planar rows load kLoad elements at a time. kColumns says how a chunk lies in its row.
+// Planar rows load kLoad elements at a time. kColumns is one of ChunkColumns.
 #pragma once
 
 #include "kernels/common/gpu.cuh"
@@ -18,12 +18,6 @@ using Row = Sum[kWidth];
 
 constexpr int kLoads = kChunk / kLoad;
 using RawRow = Pack<T, kLoad * kLanes>[kLoads];
-
-enum Columns {
-  kAdjacent,
-  kSpaced,   // by a stride that fits in an int
-  kClamped,  // it may pass the end of the row, under weights of zero
-};
 
 class Across {
  public:

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "core/config.hpp"
 #include "kernels/common/patch_grid.hpp"
@@ -27,17 +26,16 @@ struct AcrossShape {
   [[nodiscard]] GpuKernel kernel(const Problem& problem, const Bands& bands, int chunk,
                                  GpuKernel more) const {
     const std::int64_t stride = problem.input.strides[3];
-    more.constants.insert(more.constants.begin(),
-                          {{"kType", static_cast<int>(problem.dtype())},
-                           {"kWideIndex", needs_wide_index(problem)},
-                           {"kChannelsFirst", !planar},
-                           {"kPatchX", patch_x},
-                           {"kLanes", lanes},
-                           {"kLoad", load},
-                           {"kChunk", chunk},
-                           {"kColumns", bands.span > bands.inputs || std::abs(stride) >= kIntReach / 4 ? 2
-                                        : stride == 1                                                  ? 0
-                                                                                                       : 1}});
+    ChunkColumns columns = stride == 1 ? kAdjacent : kSpaced;
+    if (bands.span > bands.inputs || std::abs(stride) >= kIntReach / 4) columns = kClamped;
+    more.constants.insert(more.constants.begin(), {{"kType", static_cast<int>(problem.dtype())},
+                                                   {"kWideIndex", needs_wide_index(problem)},
+                                                   {"kChannelsFirst", !planar},
+                                                   {"kPatchX", patch_x},
+                                                   {"kLanes", lanes},
+                                                   {"kLoad", load},
+                                                   {"kChunk", chunk},
+                                                   {"kColumns", columns}});
     return more;
   }
 

@@ -32,4 +32,11 @@ struct Bands {
   }
 };
 
+// How a chunk of a band lies in its row.
+enum ChunkColumns {
+  kAdjacent,
+  kSpaced,   // by a stride whose bytes fit in an int
+  kClamped,  // it may pass the end of the row, under weights of zero
+};
+
 }  // namespace ft

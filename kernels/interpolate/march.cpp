@@ -2,6 +2,8 @@
 //
 // tile_h is a strip's height in rows of the higher tensor, and loop_y the rows in flight.
 
+#include <stdexcept>
+
 #include "kernels/common/read_ahead.hpp"
 #include "kernels/interpolate/across.hpp"
 #include "kernels/interpolate/march_params.cuh"
@@ -66,19 +68,26 @@ int default_height(const Problem& problem, const DeviceInfo& device, int thread_
   return height;
 }
 
+int default_minor(const Problem& problem, const AxisRule& x) {
+  if (problem.layout() == Layout::nhwc)
+    return std::min(most_channel_lanes(problem), x.step < 0.35 || size_of(problem.dtype()) == 2 ? 4 : 2);
+  if (x.step >= 2) return 4;
+  return x.step >= 0.5 ? 2 : 1;
+}
+
+// A wider patch loads less twice, but takes registers and leaves fewer threads.
+int default_patch(const Problem& problem, const AxisRule& x, int minor) {
+  if (x.step >= 3) return 1;
+  if (problem.layout() == Layout::nchw)
+    return x.step < 1 ? std::max(vector_length(problem.output, 3, 4), 2) : 2;
+  return minor == 4 && (x.step < 1 || x.step > 2.2 || problem.bytes() < 32 << 20) ? 1 : 2;
+}
+
 Space space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = problem.layout() == Layout::nchw;
   const AxisRule x{problem, Side::x};
-  const int size = size_of(problem.dtype());
-  const int minor = planar ? (x.step >= 2     ? 4
-                              : x.step >= 0.5 ? 2
-                                              : 1)
-                           : std::min(most_channel_lanes(problem), x.step < 0.35 || size == 2 ? 4 : 2);
-  const bool one_output =
-      x.step >= 3 || (minor == 4 && !planar && (x.step < 1 || x.step > 2.2 || problem.bytes() < 32 << 20));
-  const int patch = one_output             ? 1
-                    : planar && x.step < 1 ? std::max(vector_length(problem.output, 3, 4), 2)
-                                           : 2;
+  const int minor = default_minor(problem, x);
+  const int patch = default_patch(problem, x, minor);
   Space space;
   space.axis("loop_x", {1, 2, 4, 8}, patch);
   space.axis("loop_y", {2, 4, 8}, planar && x.step < 1 && patch == 4 ? 2 : 4);
@@ -112,6 +121,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
   const Columns c{problem, v};
   const BandBuilder x{c.x, c.patch_x, c.load};
   const int chunk = chunk_for(std::max(x.span(), std::min(c.patch_x, 3)), c.load, kLongestChunk);
+  if (chunk < x.span()) throw std::logic_error{"a band is longer than its estimate"};
   GpuKernel kernel{.name = "resize_march",
                    .file = "kernels/interpolate/march.cuh",
                    .constants = {{"kStore", c.planar ? vector_length(problem.output, 3, c.patch_x) : 1}}};

@@ -51,13 +51,14 @@ struct Tiling {
     // Channels-last tiles take at least one or two sectors of each pixel.
     const std::int64_t least =
         planar ? 1 : std::min<std::int64_t>(input.sizes[1], (v.at("block_x") > 128 ? 64 : 32) / size);
-    const auto fit = static_cast<double>(elements / least - x.reach(1) - 2 * std::max(load, read));
+    const std::int64_t room = elements / least - x.reach(1) - 2 * std::max(load, read);  // in columns
     groups = x.inputs * least <= elements + elements / 8
                  ? across
-                 : even_part(across, static_cast<std::int64_t>(fit / std::max(x.step * patch_x, 0.25)));
+                 : even_part(across, static_cast<std::int64_t>(static_cast<double>(room) /
+                                                               std::max(x.step * patch_x, 0.25)));
     const std::int64_t most = std::max(elements / x.reach(groups * patch_x) / least, std::int64_t{1}) * least;
-    channels = planar ? ceil_div(std::max(input.sizes[1], 1LL), ceil_div(std::max(input.sizes[1], 1LL), most))
-                      : std::min<std::int64_t>(most, input.sizes[1]);
+    const std::int64_t all = std::max<std::int64_t>(input.sizes[1], 1);
+    channels = planar ? ceil_div(all, ceil_div(all, most)) : std::min(most, all);
   }
 
   [[nodiscard]] int chunk_of(std::int64_t span) const {
@@ -98,7 +99,6 @@ std::optional<std::string> refusal(const Problem& problem) {
     return why;
   if (problem.input.height() * 4 < problem.output.height() * 5)
     return "it is for outputs with fewer rows than the input";
-
   return march_refusal({problem, Side::y});
 }
 
@@ -107,28 +107,35 @@ std::optional<std::string> refusal(const Problem& problem) {
 bool suits(const Problem& problem) {
   const AxisRule x{problem, Side::x};
   const AxisRule y{problem, Side::y};
-  if (y.step < 3 || y.reach(1) <= 4 ||
-      (y.op.mode != Mode::bicubic && std::max(x.reach(1), y.reach(1)) <= 20) || problem.bytes() < 1 << 20)
-    return false;
-  return problem.layout() == Layout::nchw || problem.bytes() < 48 << 20 ||
-         std::max(x.reach(1), y.reach(1)) > 20;
+  if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < 1 << 20) return false;
+  if (std::max(x.reach(1), y.reach(1)) > 20) return true;
+  return y.op.mode == Mode::bicubic && (problem.layout() == Layout::nchw || problem.bytes() < 48 << 20);
+}
+
+struct Wishes {
+  int ahead, each, height;
+};
+
+Wishes wishes_for(const Problem& problem) {
+  const int size = size_of(problem.dtype());
+  const bool long_bands = AxisRule{problem, Side::y}.step > 12;
+  if (problem.layout() == Layout::nhwc) {
+    return {.ahead = size == 2 || long_bands ? 4 : 8,
+            .each = size == 2 && most_channel_lanes(problem) >= 4 ? 8 : 4,
+            .height = long_bands ? 128 : 32};
+  }
+  const int each = size == 2 && problem.input.vector_bytes(3) >= 4 ? 4 : 2;
+  if (long_bands) return {.ahead = 16, .each = each, .height = 256};
+  return {.ahead = 8, .each = each, .height = problem.bytes() >= 32 << 20 ? 64 : 32};
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
-  const bool planar = problem.layout() == Layout::nchw;
-  const AxisRule y{problem, Side::y};
-  const int size = size_of(problem.dtype());
-  const bool narrow_loads = problem.input.vector_bytes(planar ? 3 : 1) < 4;
-  const bool long_bands = y.step > 12;
-  const int height = long_bands ? (planar ? 256 : 128) : planar && problem.bytes() >= 32 << 20 ? 64 : 32;
+  const Wishes wishes = wishes_for(problem);
   Space space;
   space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step < 3 ? 2 : 1);
-  space.axis("loop_y", {4, 8, 16}, planar ? (long_bands ? 16 : 8) : size == 2 || long_bands ? 4 : 8);
-  space.axis("loop_minor", {2, 4, 8},
-             !planar ? std::clamp(2 * most_channel_lanes(problem), 4, std::max(16 / size, 4))
-             : size == 2 && !narrow_loads ? 4
-                                          : 2);
-  space.axis("tile_h", {16, 32, 64, 128, 256}, height);
+  space.axis("loop_y", {4, 8, 16}, wishes.ahead);
+  space.axis("loop_minor", {2, 4, 8}, wishes.each);
+  space.axis("tile_h", {16, 32, 64, 128, 256}, wishes.height);
   space.axis("block_x", {64, 128, 256}, 256);
 
   space.require("the weights across, and the rows in flight, fit in registers", [=](const Parameters& v) {

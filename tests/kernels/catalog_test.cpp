@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "formats/records.hpp"
 #include "tests/support/families.hpp"
 #include "tests/support/system.hpp"
 
@@ -72,6 +73,45 @@ TEST(Catalog, TheSharedMemoryForLongBandsDoesNotGrowWithTheRatio) {
     return std::get<GpuCall>(recipe.launches.front().call).shared_bytes;
   };
   EXPECT_EQ(shared_bytes(512), shared_bytes(65536));
+}
+
+// Spaces go by estimates of the bands, since the real ones take time to find.
+TEST(Catalog, EveryValidResizeLaunchFitsTheCard) {
+  Dice dice{8};
+  const std::string more = environment("FIRTUNE_TEST_PROBLEMS");
+  for (int i = 0; i < (more.empty() ? 150 : std::stoi(more)); ++i) {
+    const Problem sample = random_interpolate(dice);
+    const auto length = [&] { return dice.between(1, std::int64_t{4} << dice.between(0, 9)); };
+    Interpolate op = sample.as<Interpolate>();
+    if (op.size) op.size = {length(), length()};
+    const Shape shape{2, dice.pick<std::int64_t>({3, 64}), length() + 8, length() + 8};
+    if (op.scale_factor) op.scale_factor = {std::max((*op.scale_factor)[0], 0.13), (*op.scale_factor)[1] * 3};
+    const Problem problem = Problem::dense(op, sample.dtype(), shape, sample.layout());
+    for (const Config& config : sample_configs(problem, kSmallGpu, /*and_defaults=*/true, dice)) {
+      const bool is_atomic = !test_catalog().find(config.family, problem, DeviceKind::cuda)->deterministic;
+      for (const Launch& launch : test_catalog().lower(config, problem, kSmallGpu).launches) {
+        const auto& call = std::get<GpuCall>(launch.call);
+        EXPECT_LE(call.block.x * call.block.y, is_atomic ? 1024 : 512)
+            << problem_key(problem) << to_string(config);
+        EXPECT_LE(call.shared_bytes, kSmallGpu.max_shared_bytes) << problem_key(problem) << to_string(config);
+      }
+    }
+  }
+}
+
+TEST(Catalog, AnEntryFromBeforeAnOptionalTunableRunsWithItsFirstValue) {
+  const DeviceInfo card{{DeviceKind::cuda, "any", "sm_90", "nvrtc"}, 132, 227 << 10};
+  const Problem problem = problem_from("'op':'upfirdn2d','shape':[4,8,64,64],'filter_shape':[4,4],'up':2");
+  Config config{"direct", {{"block_x", 128}, {"loop_x", 2}, {"loop_y", 2}}};
+  ASSERT_EQ(test_catalog().refusal(config, problem, card), std::nullopt);
+  const auto parameters = [&] {
+    return test_catalog().lower(config, problem, card).launches.front().parameters;
+  };
+  const auto stored = parameters();
+  config.parameters["read_ahead"] = 0;
+  EXPECT_EQ(parameters(), stored);
+  config.parameters["read_ahead"] = 1;
+  EXPECT_NE(parameters(), stored);
 }
 
 TEST(Catalog, AResizeThatSkipsInputsReadsOnlyThoseThatItNeeds) {
