@@ -15,6 +15,11 @@ template <class Sum, int kVectors>
 struct PairedSums {
   Vector<Sum> sums[2][kVectors];
 
+  // An implicit constructor would be built without the instruction set, which GCC refuses on Arm.
+  HWY_INLINE PairedSums() {
+    for (int v = 0; v < kVectors; ++v) sums[0][v] = sums[1][v] = hn::Zero(Tag<Sum>{});
+  }
+
   // Adds the taps from `begin` to `end` to sums kFirst to kLast.
   template <int kFirst, int kLast>
   HWY_INLINE void add(const PairedTaps& taps, i64 begin, i64 end, const Sum* source) {
@@ -39,7 +44,6 @@ HWY_INLINE void correlate_blocks(PairedTaps taps, const Sum* source, Sum* first,
   for (; at + kVectors * kLanes<Sum> <= length; at += kVectors * kLanes<Sum>) {
     ahead.fetch(share);
     PairedSums<Sum, kVectors> pair;
-    for (int v = 0; v < kVectors; ++v) pair.sums[0][v] = pair.sums[1][v] = hn::Zero(d);
     pair.template add<0, 0>(taps, 0, taps.ends[0], source + at);
     pair.template add<0, 1>(taps, taps.ends[0], taps.ends[1], source + at);
     pair.template add<1, 1>(taps, taps.ends[1], taps.ends[2], source + at);
