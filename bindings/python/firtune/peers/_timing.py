@@ -13,10 +13,11 @@ Call = Callable[[Tensor], Tensor]
 
 _WORKING_SET = 256e6  # bytes
 _MOST_REPEATS = 9
-_GPU_WARM_UP = 0.1  # seconds, as are the next three
+_GPU_WARM_UP = 0.1  # seconds, as are the next four
 _GPU_REPLAY = 0.02
 _GPU_TIMING = 0.03
 _CPU_TIMING = 0.25
+_CPU_PATIENCE = 3.0
 
 
 def count_of_inputs(bytes_per_call: int) -> int:
@@ -29,9 +30,12 @@ def microseconds(call: Call, inputs: Sequence[Tensor]) -> list[float]:
 
 
 def _on_cpu(call: Call, inputs: Sequence[Tensor]) -> list[float]:
-    """Wall time, with the output's allocation. A call that takes seconds runs once."""
+    """Wall time, with the output's allocation. Fresh pages can slow one call severalfold, so there are three,
+    unless they take seconds."""
     seconds: list[float] = []
-    while sum(seconds) < _CPU_TIMING and len(seconds) < max(len(inputs), _MOST_REPEATS):
+    while len(seconds) < max(len(inputs), _MOST_REPEATS):
+        if sum(seconds) >= (_CPU_TIMING if len(seconds) >= 3 else _CPU_PATIENCE):
+            break
         x = inputs[len(seconds) % len(inputs)]
         start = time.perf_counter()
         call(x)
