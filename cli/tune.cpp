@@ -54,9 +54,7 @@ std::string report(const TunedWorkload& done) {
                     outcome.error ? fmt::format("error {:.3g}", *outcome.error) : "",
                     to_string(measured->candidate.config), note});
   }
-  const auto faulty = [](const Measured& m) {
-    return !m.outcome.ok() && m.outcome.status != Status::inexact;
-  };
+  const auto faulty = [](const Measured& m) { return m.outcome.faulty(); };
   const auto rejected = std::count_if(result.measured.begin(), result.measured.end(),
                                       [](const Measured& m) { return !m.outcome.ok(); });
   std::string text = fmt::format("{}: {} candidates, {} rejected{}\n", name, result.measured.size(), rejected,

@@ -112,17 +112,25 @@ Space patch_space(const Problem& problem, const DeviceInfo& device) {
   return space;
 }
 
-Space long_space(const Problem& problem, const DeviceInfo& /*device*/) {
+Space long_space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = problem.layout() == Layout::nchw;
   const std::int64_t across = AxisRule{problem, Side::x}.reach(1);
   const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
+  // So few outputs that each needs threads of its own.
+  const bool few = !planar && problem.output.elements() < 64 * std::int64_t{device.processors};
+  const int lanes = planar ? (across < 64 ? 8 : 32) : across < 48 ? 2 : 4;
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, 2));
-  space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, problem.output.height() >= 8 ? 4 : 2));
-  space.axis("loop_minor", {1, 2, 4, 8}, planar ? 4 : std::min(most_channel_lanes(problem), 4));
+  space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, few ? 1 : 2));
+  space.axis("loop_y", {1, 2, 4, 8},
+             unless_sparse(problem, Side::y,
+                           few                            ? 1
+                           : problem.output.height() >= 8 ? 4
+                                                          : 2));
+  space.axis("loop_minor", {1, 2, 4, 8},
+             planar ? 4 : std::min(most_channel_lanes(problem), 8 / size_of(problem.dtype())));
   space.axis("block_x", {32, 128}, down < 4 ? 128 : 32);
-  space.axis("block_y", {1, 2, 4, 8, 16}, down < 4 ? 1 : down < 16 ? 4 : 8);
-  space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, !planar || across < 16 ? 1 : across < 64 ? 8 : 32);
+  space.axis("block_y", {1, 2, 4, 8, 16}, down < 4 ? 1 : down < 16 ? 4 : planar || down < 48 ? 8 : 16);
+  space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, across < 16 ? 1 : lanes);
   space.require("a block has at most 512 threads, and whole patches", [](const Parameters& v) {
     return v.at("block_x") * v.at("block_y") <= 512 && v.at("lanes_x") <= v.at("block_x");
   });

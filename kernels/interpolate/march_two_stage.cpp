@@ -108,8 +108,12 @@ bool suits(const Problem& problem) {
   const AxisRule x{problem, Side::x};
   const AxisRule y{problem, Side::y};
   if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < 1 << 20) return false;
+  // With few channels, its threads still load adjacent elements, as in planar rows.
+  const bool flat = most_channel_lanes(problem) == 1;
+  if (!flat && y.reach(1) > 48)
+    return false;  // a strip would be mostly halo, and a row of it too wide for a block
   if (std::max(x.reach(1), y.reach(1)) > 20) return true;
-  return y.op.mode == Mode::bicubic && (problem.layout() == Layout::nchw || problem.bytes() < 48 << 20);
+  return y.op.mode == Mode::bicubic && (flat || problem.bytes() < 48 << 20);
 }
 
 struct Wishes {

@@ -101,11 +101,12 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   const int size = size_of(problem.dtype());
   // A patch's row is 16 bytes where that is one aligned store, and else 8.
   const bool shrinks = op.x.down > op.x.up;
-  const bool plain = op.x.down == op.x.up && problem.output.vector_bytes(3) == 16;
+  const bool plain =
+      op.x.down == op.x.up && problem.output.vector_bytes(3) == 16 && problem.output.width() >= 32;
   const int loop_x = loop_for(op.x, std::max((plain ? 16 : 8) / size, 1));
   const int tile_w = shrinks ? 128 : plain ? 256 : 512;
-  // A high patch saves work only where that is bound by a separable filter's halo.
-  const bool low = shrinks && (op.filter == FilterForm::full || size > 2);
+  // A high patch would overhang a small plane, and shrinking it would take too many registers.
+  const bool low = shrinks || problem.output.height() < 16;
   Space space;
   space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, tile_w);
   space.axis("tile_h", {8, 16, 32, 64, 128},

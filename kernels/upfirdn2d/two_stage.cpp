@@ -1,6 +1,7 @@
 // The space and launch of two_stage.cuh.
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "core/integers.hpp"
@@ -51,25 +52,52 @@ std::optional<std::string> refusal(const Problem& problem) {
   return patch_refusal(problem, longest, longest);
 }
 
-// Growing, the first stage works on the small tensor. With a long filter, nothing else avoids a long halo.
+// A patch that did both axes would spend most of its work on its halo; or, growing, all but small planes gain
+// from a first stage on the small tensor.
 bool suits(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
-  return op.x.taps > 32 || (op.x.up > op.x.down && op.y.up > op.y.down && problem.output.width() >= 192);
+  if (op.x.taps > 16) return true;
+  if (op.x.down > op.x.up && op.y.down > op.y.up) return op.x.taps >= 12;
+  return op.x.up > op.x.down && op.y.up > op.y.down && problem.output.width() >= 192;
+}
+
+struct Wishes {
+  int tile_w = 256, tile_h = 16, loop_x = 4, loop_y = 16, columns = 2, threads = 128;
+};
+
+Wishes wishes_for(const Problem& problem) {
+  const auto& op = problem.as<Upfirdn2d>();
+  const int size = size_of(problem.dtype());
+  Wishes wishes;
+  if (op.y.up > op.y.down) wishes.loop_y = std::max(loop_for(op.y, 8), 2);
+  if (op.y.down > op.y.up) wishes.loop_y = 8;
+  if (op.x.up > op.x.down) {
+    wishes.loop_x = std::min(loop_for(op.x, 16 / size), 4);
+    wishes.tile_w = size == 2 ? 512 : 256;
+    wishes.columns = size == 2 ? 2 : 1;
+    wishes.threads = size == 2 ? 128 : 256;
+  } else if (op.x.down > op.x.up) {
+    wishes.loop_x = op.x.down > 2 ? 2 : 4;
+    wishes.tile_w = size == 2 && op.x.down == 2 ? 256 : 64;
+    // Rows for about one patch to a thread in the first stage.
+    const std::int64_t columns = std::min(problem.input.width(), wishes.tile_w * op.x.down + op.x.taps);
+    const std::int64_t patches = 200 * vector_length(problem.input, 3, wishes.columns) / columns;
+    wishes.tile_h = 8 * static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(patches, 1, 8)));
+  }
+  return wishes;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
-  const bool grows = op.x.up > op.x.down;
-  const int size = size_of(problem.dtype());
-  const bool wide = grows && size == 2;
+  const Wishes wishes = wishes_for(problem);
   Space space;
-  space.axis("tile_w", {64, 128, 256, 512}, wide ? 512 : 256);
-  space.axis("tile_h", {8, 16, 32, 64}, 16);
-  space.axis("loop_x", {1, 2, 4, 6, 12}, grows ? std::min(loop_for(op.x, 16 / size), 4) : 4);
-  space.axis("loop_y", {2, 4, 8, 16}, op.y.up > op.y.down ? std::max(loop_for(op.y, 8), 2) : 16);
-  // Columns per thread in the first stage, where alignment allows.
-  space.axis("loop_minor", {1, 2, 4}, grows && !wide ? 1 : 2);
-  space.axis("block_x", {128, 256}, grows && !wide ? 256 : 128);
+  space.axis("tile_w", {64, 128, 256, 512}, wishes.tile_w);
+  space.axis("tile_h", {8, 16, 32, 64}, wishes.tile_h);
+  space.axis("loop_x", {1, 2, 4, 6, 12}, wishes.loop_x);
+  space.axis("loop_y", {2, 4, 8, 16}, wishes.loop_y);
+  space.axis("loop_minor", {1, 2, 4},
+             wishes.columns);  // per thread in the first stage, where alignment allows
+  space.axis("block_x", {128, 256}, wishes.threads);
   add_read_ahead(space, problem, device);
 
   space.require("the patches fit in registers and unroll in reasonable time", [=](const Parameters& v) {
