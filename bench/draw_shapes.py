@@ -1,4 +1,4 @@
-"""Draws new workloads of the same kinds as those in some files, to show speed on shapes that nobody tuned for.
+"""Draws new workloads like those in some files, to show speed on shapes that no rule was written for.
 
     python3 bench/draw_shapes.py --seed 8 --count 30 workloads/{upfirdn2d,bicubic_backward,interpolate}.json
 

@@ -35,7 +35,6 @@ struct TuneArguments {
   std::optional<std::uint64_t> seed;
   std::string shard = "0/1";
   std::optional<double> timeout;
-  bool thin = false;
 };
 
 struct VerifyArguments {

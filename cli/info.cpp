@@ -7,7 +7,6 @@
 #include "core/text.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "reports/columns.hpp"
-#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -19,9 +18,10 @@ std::string or_why_not(const std::function<std::string()>& look) try {
   return fmt::format("unusable: {}", error.what());
 }
 
-std::string describe_table(const std::string& name, const Table& table) {
-  std::vector<std::string> parts{name};
-  for (const DeviceTable& section : table.devices) {
+std::string describe_table(const std::string& path) {
+  if (path.empty()) return "none (--table, or FIRTUNE_TABLE)";
+  std::vector<std::string> parts{path};
+  for (const DeviceTable& section : load_table(path).devices) {
     parts.push_back(fmt::format("{} entries for {}", section.entries.size(), describe(section.device)));
   }
   return join(parts, "; ");
@@ -44,15 +44,11 @@ Exit run_info(const CommonArguments& common) {
     }
     return describe_cuda_driver();
   });
-  const std::string path = table_path(common);
-  rows.insert(
-      rows.end(),
-      {{"driver", driver},
-       {"nvrtc", or_why_not([&] { return describe_nvrtc(0, options); })},
-       {"cache", options.cache_dir.empty() ? "none" : options.cache_dir.string()},
-       {"table", describe_table(path.empty() ? "none (--table, or FIRTUNE_TABLE)" : path, load_table(path))},
-       {"", describe_table("built in", builtin_table())},
-       {"suites", join(bundled_suites(), ", ")}});
+  rows.insert(rows.end(), {{"driver", driver},
+                           {"nvrtc", or_why_not([&] { return describe_nvrtc(0, options); })},
+                           {"cache", options.cache_dir.empty() ? "none" : options.cache_dir.string()},
+                           {"table", describe_table(table_path(common))},
+                           {"suites", join(bundled_suites(), ", ")}});
   print(columns(rows, "ll"));
   return kFine;
 }

@@ -115,8 +115,7 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
                             .search = search,
                             .budget_seconds = arguments.budget,
                             .clock = clock,
-                            .allow_nondeterministic = common.allow_nondeterministic,
-                            .thin = arguments.thin};
+                            .allow_nondeterministic = common.allow_nondeterministic};
 
   int skipped = 0;
   int late = 0;

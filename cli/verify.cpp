@@ -10,7 +10,6 @@
 #include "cli/console.hpp"
 #include "cli/settings.hpp"
 #include "cli/setup.hpp"
-#include "selector/builtin_table.hpp"
 #include "tuner/compile_ahead.hpp"
 
 namespace ft {
@@ -64,7 +63,7 @@ void verify_workload(const Workload& workload, const std::vector<Config>& config
 Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments) {
   const std::vector<Workload> workloads = load_workloads(common);
   const Catalog catalog = make_catalog(common);
-  const Lookup lookup{catalog, load_table(table_path(common)), tell, builtin_table()};
+  const Lookup lookup{catalog, load_table(table_path(common)), tell};
   const auto device = open_chosen_device(common, catalog);
   const DeviceInfo& info = device->info();
   std::vector<Resolved> named;

@@ -69,12 +69,10 @@ std::string Problem::class_label() const {
 std::vector<double> Problem::features() const {
   std::vector<double> result = std::visit([&](const auto& o) { return o.features(shape()); }, op);
   const int inner = layout() == Layout::nhwc ? 1 : 3;
-  // The number of planes matters least: it changes how many blocks there are, not what one does. The bytes
-  // decide
-  // whether latency or bandwidth is the limit, which stops changing below 1 MiB and above 64.
-  result.insert(result.end(), {log_of(input.planes()) / 2, log_of(shape()[2]), log_of(shape()[3]),
-                               log_of(shape()[inner]), log_of(input.vector_bytes(inner)),
-                               log_of(output.vector_bytes(inner)), std::clamp(log_of(bytes()), 20.0, 26.0)});
+  // The number of planes matters least: it changes how many blocks there are, not what one does.
+  result.insert(result.end(),
+                {log_of(input.planes()) / 2, log_of(shape()[2]), log_of(shape()[3]), log_of(shape()[inner]),
+                 log_of(input.vector_bytes(inner)), log_of(output.vector_bytes(inner))});
   return result;
 }
 

@@ -41,8 +41,7 @@ Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Table fall
     : catalog_{catalog}, table_{std::move(table)}, fallback_{std::move(fallback)} {
   std::vector<std::string> retired;
   for (const DeviceTable& section : table_.devices) list(section, false, retired);
-  std::vector<std::string> not_the_users;
-  for (const DeviceTable& section : fallback_.devices) list(section, true, not_the_users);
+  for (const DeviceTable& section : fallback_.devices) list(section, true, retired);
   if (retired.empty()) return;
   warn(fmt::format("skipped {} retired table {}; the first is {}. Tune those workloads again.",
                    retired.size(), retired.size() == 1 ? "entry" : "entries", retired.front()));

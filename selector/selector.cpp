@@ -6,7 +6,6 @@
 #include "device/cpu/cpu_device.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/range.hpp"
-#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -61,9 +60,7 @@ void SelectedPlan::run(const RunArguments& arguments) const {
 }
 
 Selector::Selector(const Catalog& catalog, Table table, DeviceOptions options)
-    : catalog_{catalog},
-      options_{std::move(options)},
-      lookup_{catalog, std::move(table), options_.warn, builtin_table()} {
+    : catalog_{catalog}, options_{std::move(options)}, lookup_{catalog, std::move(table), options_.warn} {
   options_.sources = catalog.sources();
 }
 

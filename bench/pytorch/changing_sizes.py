@@ -1,7 +1,4 @@
-"""Counts the kernels that are compiled, and the memory that is held, while sizes change at every call.
-
-python bench/pytorch/changing_sizes.py
-"""
+"""Counts the kernels that are compiled, and the memory that is held, while sizes change at every call."""
 
 import os
 import random
@@ -10,9 +7,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import torch
-
 import firtune.torch as ft
+import torch
 
 CALLS = 1000
 SHORTEST, LONGEST = 256, 768
@@ -21,9 +17,8 @@ SHORTEST, LONGEST = 256, 768
 def held_megabytes() -> tuple[float, float]:
     """On the host at its peak, and on the GPU outside PyTorch's allocator."""
     free, total = torch.cuda.mem_get_info()
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3, (
-        total - free - torch.cuda.memory_reserved()
-    ) / 1e6
+    host_kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return host_kilobytes / 1e3, (total - free - torch.cuda.memory_reserved()) / 1e6
 
 
 def report(name: str, cache: Path, call: Callable[[int, int], torch.Tensor]) -> None:
@@ -37,7 +32,7 @@ def report(name: str, cache: Path, call: Callable[[int, int], torch.Tensor]) -> 
         if done % (CALLS // 4) == 0:
             host, device = held_megabytes()
             print(
-                f"{name}: {done} calls, {kernels() - before} kernels, {host:.0f} MB on the host, {device:.0f} MB on the GPU"
+                f"{name}: {done} calls, {kernels() - before} kernels, host {host:.0f} MB, GPU {device:.0f} MB"
             )
 
 

@@ -59,8 +59,6 @@ def test_links_lead_somewhere(page):
     for link in links(page):
         name, _, anchor = link.partition("#")
         target = (ROOT / page).parent / name if name else ROOT / page
-        if not target.exists() and target.name in ("chart.svg", "tables.md"):
-            continue  # these two come with the built-in table's measurements
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
 
