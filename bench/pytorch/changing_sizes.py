@@ -1,4 +1,4 @@
-"""Counts the kernels that are compiled, and the memory that is held, while sizes change at every call."""
+"""Counts compiled kernels, and the memory held on the host and the GPU, while sizes change at every call."""
 
 import os
 import random
