@@ -136,7 +136,7 @@ Wishes wishes_for(const Problem& problem) {
 Space space(const Problem& problem, const DeviceInfo& device) {
   const Wishes wishes = wishes_for(problem);
   Space space;
-  space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step < 3 ? 2 : 1);
+  space.axis("loop_x", {1, 2}, AxisRule{problem, Side::x}.step < 3 ? 2 : 1);
   space.axis("loop_y", {4, 8, 16}, wishes.ahead);
   space.axis("loop_minor", {2, 4, 8}, wishes.each);
   space.axis("tile_h", {16, 32, 64, 128, 256}, wishes.height);

@@ -56,9 +56,9 @@ std::optional<std::string> refusal(const Problem& problem) {
 // from a first stage on the small tensor.
 bool suits(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
-  if (op.x.taps > 16) return true;
   if (op.x.down > op.x.up && op.y.down > op.y.up) return op.x.taps >= 12;
-  return op.x.up > op.x.down && op.y.up > op.y.down && problem.output.width() >= 192;
+  if (op.x.up > op.x.down && op.y.up > op.y.down) return op.x.taps > 32 || problem.output.width() >= 192;
+  return op.x.taps > 16;
 }
 
 struct Wishes {
