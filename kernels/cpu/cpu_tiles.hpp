@@ -1,4 +1,4 @@
-// What the CPU families share: tiles, their grouping into tasks, scratch, and views of planes.
+// What the CPU families share: tiles, their grouping into tasks, and views of planes.
 //
 // No sum crosses a tile, and its terms do not depend on the tile. So any tiling gives the same bits.
 #pragma once
@@ -10,29 +10,10 @@
 #include "core/problem.hpp"
 #include "device/device.hpp"
 #include "kernels/cpu/cpu_loops.hpp"
+#include "kernels/cpu/cpu_scratch.hpp"
 #include "kernels/space.hpp"
 
 namespace ft::cpu {
-
-// A task's memory, on its thread's stack, so that a run allocates nothing.
-class Scratch {
- public:
-  static constexpr i64 kBytes = 256 << 10;
-
-  // What `take(bytes)` uses up.
-  static constexpr i64 cost(i64 bytes) { return round_up(bytes, kAlignment); }
-
-  std::byte* take(i64 bytes) {
-    used_ += cost(bytes);
-    return bytes_ + (used_ - cost(bytes));
-  }
-
- private:
-  static constexpr i64 kAlignment = 64;
-
-  i64 used_ = 0;
-  alignas(kAlignment) std::byte bytes_[kBytes];  // written before it is read
-};
 
 // Lengths along the output's columns, rows and planes.
 struct Extent {

@@ -1,6 +1,7 @@
 #include "device/cpu/threads.hpp"
 
 #include <gmock/gmock.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,6 +34,34 @@ TEST(Threads, OneLargeImageIsSharedOutAndASmallProblemIsNot) {
     EXPECT_GE(default_tasks(op + "'shape':[1,1,2048,2048]"), 64) << op;
     EXPECT_GE(default_tasks(op + "'shape':[1,64,256,256],'layout':'nhwc'"), 64) << op;
     EXPECT_EQ(default_tasks(op + "'shape':[2,8,24,24]"), 1) << op;
+  }
+}
+
+TEST(Threads, ACallerNeedsLittleStack) {
+  for (const std::string& op : kOperators) {
+    for (const char* tensor : {"'shape':[1,2,40,41]", "'shape':[1,24,21,17],'layout':'nhwc'"}) {
+      const Problem problem = problem_from(op + tensor);
+      Dice dice{32};
+      const std::vector<std::byte> input = encode(problem.dtype(), dice.values(problem.input.elements()));
+      const std::vector<double> filter = dice.values(problem.filter_taps());
+      CpuDevice device{1};
+      const Config config = test_catalog().default_config(problem, device.info());
+      std::vector<std::byte> output;
+      std::function<void()> run = [&] { output = run_on_bytes(device, problem, config, input, filter); };
+
+      pthread_attr_t small{};
+      pthread_attr_init(&small);
+      pthread_attr_setstacksize(&small, 128 << 10);
+      pthread_t thread{};
+      const auto start = [](void* work) -> void* {
+        (*static_cast<std::function<void()>*>(work))();
+        return nullptr;
+      };
+      ASSERT_EQ(pthread_create(&thread, &small, start, &run), 0);
+      pthread_join(thread, nullptr);
+      pthread_attr_destroy(&small);
+      EXPECT_TRUE(output == run_on_bytes(device, problem, config, input, filter)) << op << tensor;
+    }
   }
 }
 
