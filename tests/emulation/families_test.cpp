@@ -15,6 +15,11 @@ TEST(Emulation, EveryGpuFamilyMatchesTheReference) {
                         /*guard_bands=*/false);
 }
 
+TEST(Emulation, ANonFiniteValueReachesItsOutputsAndNoOtherPlane) {
+  EmulatedDevice device{test_catalog().sources()};
+  expect_non_finite_values_kept(device);
+}
+
 // Checks the tiled family with the first `from` in one of its sources changed to `to`.
 Outcome check_edited(const std::string& path, const std::string& from, const std::string& to) {
   Sources sources = test_catalog().sources();

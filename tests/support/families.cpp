@@ -2,7 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "formats/records.hpp"
+#include "reference/reference.hpp"
+#include "tests/support/values.hpp"
 #include "tuner/compile_ahead.hpp"
 #include "tuner/local_evaluator.hpp"
 
@@ -140,6 +144,42 @@ void expect_families_right(Device& device, const std::vector<Problem>& problems,
     }
   }
   for (const Family* family : unused) ADD_FAILURE() << "no problem ran " << family->name;
+}
+
+void expect_non_finite_values_kept(Device& device) {
+  for (const char* fields :
+       {"'op':'upfirdn2d','dtype':'half','shape':[1,3,9,9],'filter_shape':[4,4],'padding':2",
+        "'op':'upfirdn2d','shape':[1,3,8,8],'filter_shape':[9],'up':2,'padding':4",
+        "'op':'upfirdn2d','dtype':'half','shape':[1,3,12,14],'filter_shape':[6,6],'down':2,'padding':2",
+        "'op':'interpolate','mode':'bicubic','shape':[1,3,7,5],'size':[12,16]",
+        "'op':'interpolate','mode':'bilinear','antialias':true,'dtype':'bf16','shape':[1,3,30,32],'size':5",
+        "'op':'interpolate_backward','mode':'nearest','shape':[1,3,7,5],'size':[12,16]",
+        "'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[1,3,7,5],'size':[15,13]"}) {
+    const Problem problem = problem_from(fields);
+    const std::int64_t in_size = problem.input.plane_size();
+    const std::int64_t out_size = problem.output.plane_size();
+    const std::vector<double> filter(problem.filter_taps(), 0.25);
+    // The two ends of the middle plane touch the other planes in memory.
+    for (const auto& [place, poison] :
+         {std::pair<std::int64_t, double>{0, NAN}, {in_size - 1, INFINITY}, {in_size / 2, -INFINITY}}) {
+      std::vector<double> unit(in_size);
+      unit[place] = 1;
+      std::vector<double> weights(out_size);
+      std::vector<double> unused(out_size);
+      run_reference(problem, filter, {unit, weights, unused});
+      std::vector<double> input(3 * in_size, 1);
+      input[in_size + place] = poison;
+      for (const Config& config : family_defaults(problem, device.info(), false)) {
+        const std::vector<double> output = run_on_values(device, problem, config, input, filter);
+        for (std::int64_t i = 0; i < out_size; ++i) {
+          ASSERT_TRUE(std::isfinite(output[i]) && std::isfinite(output[2 * out_size + i]))
+              << fields << " " << to_string(config);
+          ASSERT_TRUE(weights[i] == 0 || !std::isfinite(output[out_size + i]))
+              << fields << " " << to_string(config);
+        }
+      }
+    }
+  }
 }
 
 }  // namespace ft

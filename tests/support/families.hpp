@@ -26,4 +26,8 @@ std::vector<Config> sample_configs(const Problem& problem, const DeviceInfo& dev
 void expect_families_right(Device& device, const std::vector<Problem>& problems, bool and_defaults,
                            bool guard_bands);
 
+// With each family's default: an Inf or a NaN reaches every output that has a weight on it, and no other
+// plane.
+void expect_non_finite_values_kept(Device& device);
+
 }  // namespace ft
