@@ -78,27 +78,37 @@ void restrict_patch(Space& space, const Problem& problem) {
   });
 }
 
-Space patch_space(const Problem& problem, const DeviceInfo& device) {
-  const bool planar = problem.layout() == Layout::nchw;
+struct Wishes {
+  int across, down, minor;
+};
+
+Wishes patch_wishes(const Problem& problem, const DeviceInfo& device) {
   const AxisRule x{problem, Side::x};
   const bool grows = problem.output.elements() >= problem.input.elements();
-  // A small problem needs all the threads that it can get.
-  const bool small = problem.output.elements() < std::int64_t{16384} * device.processors;
   const bool short_bands = window(problem) <= 16;
-  Space space;
-  if (planar) {
-    space.axis("loop_x", {1, 2, 4, 8},
-               unless_sparse(problem, Side::x, grows ? vector_length(problem.output, 3, 4) : 2));
-    space.axis("loop_y", {1, 2, 4, 8},
-               unless_sparse(problem, Side::y, small || (short_bands && !grows) ? 2 : 4));
-    space.axis("loop_minor", {1, 2, 4, 8}, unless_sparse(problem, Side::x, x.step >= 2 ? 4 : 1));
-  } else {
-    space.axis("loop_x", {1, 2, 4, 8},
-               unless_sparse(problem, Side::x, (short_bands || small) && !grows ? 1 : 2));
-    space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, small || short_bands ? 2 : 4));
-    space.axis("loop_minor", {1, 2, 4, 8},
-               std::min(most_channel_lanes(problem), small ? 8 / size_of(problem.dtype()) : 8));
+  // A small problem needs all the threads that it can get.
+  const std::int64_t share = problem.output.elements() / device.processors;
+  const bool small = share < 16384;
+  if (problem.layout() == Layout::nhwc) {
+    const int down = small || short_bands ? 2 : 4;
+    return {.across = (short_bands || small) && !grows ? 1 : 2,
+            .down = share < 2048 && !grows ? 1 : down,
+            .minor = std::min(most_channel_lanes(problem), small ? 8 / size_of(problem.dtype()) : 8)};
   }
+  const int across = grows ? std::max(vector_length(problem.output, 3, 4), 2) : x.step >= 3 ? 1 : 2;
+  const int down = small || (short_bands && !grows) ? 2 : 4;
+  return {.across = across,
+          .down = AxisRule{problem, Side::y}.step < 0.35 ? 2 * down : down,
+          .minor = unless_sparse(problem, Side::x, x.step * across >= 4 ? 4 : 1)};
+}
+
+Space patch_space(const Problem& problem, const DeviceInfo& device) {
+  const bool planar = problem.layout() == Layout::nchw;
+  const Wishes wishes = patch_wishes(problem, device);
+  Space space;
+  space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, wishes.across));
+  space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, wishes.down));
+  space.axis("loop_minor", {1, 2, 4, 8}, wishes.minor);
   space.axis("block_x", {64, 128, 256}, 128);
   add_read_ahead(space, problem, device);
   restrict_patch(space, problem);
@@ -129,8 +139,12 @@ Space long_space(const Problem& problem, const DeviceInfo& device) {
   space.axis("loop_minor", {1, 2, 4, 8},
              planar ? 4 : std::min(most_channel_lanes(problem), 8 / size_of(problem.dtype())));
   space.axis("block_x", {32, 128}, down < 4 ? 128 : 32);
-  space.axis("block_y", {1, 2, 4, 8, 16}, down < 4 ? 1 : down < 16 ? 4 : planar || down < 48 ? 8 : 16);
-  space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, across < 16 ? 1 : lanes);
+  space.axis("block_y", {1, 2, 4, 8, 16},
+             down < 4                    ? 1
+             : down < (planar ? 16 : 40) ? 4
+             : planar || down < 64       ? 8
+                                         : 16);
+  space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, across < (planar ? 16 : 8) ? 1 : lanes);
   space.require("a block has at most 512 threads, and whole patches", [](const Parameters& v) {
     return v.at("block_x") * v.at("block_y") <= 512 && v.at("lanes_x") <= v.at("block_x");
   });
@@ -189,15 +203,19 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
 }  // namespace
 
 Family resize_gather_patch() {
-  return {.name = "gather_patch",
-          .sources = {"kernels/interpolate/gather.cpp", "kernels/interpolate/gather.cuh"},
-          .serves = is_weighted_resize,
-          .refusal = [](const Problem& problem) -> std::optional<std::string> {
-            if (window(problem) > kLongWindow) return "it is for short bands";
-            return {};
-          },
-          .space = patch_space,
-          .lower = lower};
+  return {
+      .name = "gather_patch",
+      .sources = {"kernels/interpolate/gather.cpp", "kernels/interpolate/gather.cuh"},
+      .serves = is_weighted_resize,
+      .refusal = [](const Problem& problem) -> std::optional<std::string> {
+        if (window(problem) > kLongWindow) return "it is for short bands";
+        return {};
+      },
+      // Channels-last threads can share a sum sooner, since each still loads whole vectors.
+      .suits =
+          [](const Problem& problem) { return problem.layout() == Layout::nchw || window(problem) <= 100; },
+      .space = patch_space,
+      .lower = lower};
 }
 
 Family resize_gather_long() {

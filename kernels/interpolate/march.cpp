@@ -50,6 +50,9 @@ std::optional<std::string> refusal(const Problem& problem) {
 // A march takes a few microseconds to get going, and a patch costs no more where few outputs share an input.
 bool suits(const Problem& problem) {
   const AxisRule x{problem, Side::x};
+  const AxisRule y{problem, Side::y};
+  if (y.step >= 1 && static_cast<double>(y.reach(1)) <= 1.5 * y.step && !y.op.backward && !y.op.antialias)
+    return false;
   const bool light = size_of(problem.dtype()) > 2 && !x.op.antialias;
   return problem.bytes() >= (light ? 6 : 3) << 20 && !x.op.is_nearest() && x.step != 1;
 }
@@ -68,33 +71,47 @@ int default_height(const Problem& problem, const DeviceInfo& device, int thread_
   return height;
 }
 
-int default_minor(const Problem& problem, const AxisRule& x) {
-  if (problem.layout() == Layout::nhwc)
-    return std::min(most_channel_lanes(problem), x.step < 0.35 || size_of(problem.dtype()) == 2 ? 4 : 2);
-  if (x.step >= 2) return 4;
-  return x.step >= 0.5 ? 2 : 1;
-}
+struct Wishes {
+  int minor, patch, ahead = 4, threads = 128;
+};
 
 // A wider patch loads less twice, but takes registers and leaves fewer threads.
-int default_patch(const Problem& problem, const AxisRule& x, int minor) {
-  if (x.step >= 3) return 1;
-  if (problem.layout() == Layout::nchw)
-    return x.step < 1 ? std::max(vector_length(problem.output, 3, 4), 2) : 2;
-  return minor == 4 && (x.step < 1 || x.step > 2.2 || problem.bytes() < 32 << 20) ? 1 : 2;
+Wishes planar_wishes(const Problem& problem) {
+  const AxisRule x{problem, Side::x};
+  const AxisRule y{problem, Side::y};
+  Wishes wishes{.minor = x.step >= 2 ? 4 : x.step >= 0.5 ? 2 : 1, .patch = x.step >= 3 ? 1 : 2};
+  if (x.step < 1.5) wishes.patch = std::max(vector_length(problem.output, 3, 4), 2);
+  if (y.step < 1) {
+    wishes.ahead = wishes.patch == 4 ? 2 : 4;
+  } else {
+    wishes.ahead = size_of(problem.dtype()) == 2 && y.reach(1) > 4 ? 8 : 4;
+    wishes.threads = 64;
+  }
+  return wishes;
+}
+
+Wishes channels_wishes(const Problem& problem) {
+  const AxisRule x{problem, Side::x};
+  const std::int64_t band = AxisRule{problem, Side::y}.reach(1);
+  const int lanes = size_of(problem.dtype()) == 2 ? (band <= 2 ? 8 : 4) : x.step < 0.35 ? 4 : 2;
+  const int minor = std::min(most_channel_lanes(problem), lanes);
+  // A large problem has threads to spare.
+  if (x.step >= 1 && x.step < 3 && band > 4 && problem.bytes() > 64 << 20)
+    return {.minor = minor, .patch = 2, .ahead = x.step > 2 ? 2 : 4};
+  const bool narrow = x.step >= 2 || (minor >= 4 && (x.step < 1 || problem.bytes() < 32 << 20));
+  return {.minor = minor, .patch = narrow ? 1 : 2};
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = problem.layout() == Layout::nchw;
-  const AxisRule x{problem, Side::x};
-  const int minor = default_minor(problem, x);
-  const int patch = default_patch(problem, x, minor);
+  const Wishes wishes = planar ? planar_wishes(problem) : channels_wishes(problem);
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, patch);
-  space.axis("loop_y", {2, 4, 8}, planar && x.step < 1 && patch == 4 ? 2 : 4);
-  space.axis("loop_minor", {1, 2, 4, 8}, minor);
+  space.axis("loop_x", {1, 2, 4, 8}, wishes.patch);
+  space.axis("loop_y", {2, 4, 8}, wishes.ahead);
+  space.axis("loop_minor", {1, 2, 4, 8}, wishes.minor);
   space.axis("tile_h", {4, 8, 16, 32, 64, 128},
-             default_height(problem, device, patch * (planar ? 1 : minor)));
-  space.axis("block_x", {64, 128}, 128);
+             default_height(problem, device, wishes.patch * (planar ? 1 : wishes.minor)));
+  space.axis("block_x", {64, 128}, wishes.threads);
   add_read_ahead(space, problem, device);
 
   space.require("a patch's band, and the rows in flight, fit in registers", [=](const Parameters& v) {

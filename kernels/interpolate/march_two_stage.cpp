@@ -107,30 +107,34 @@ std::optional<std::string> refusal(const Problem& problem) {
 bool suits(const Problem& problem) {
   const AxisRule x{problem, Side::x};
   const AxisRule y{problem, Side::y};
-  if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < 1 << 20) return false;
+  const bool planar = problem.layout() == Layout::nchw;
+  if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < (planar ? 1 : 2) << 20) return false;
   // With few channels, its threads still load adjacent elements, as in planar rows.
   const bool flat = most_channel_lanes(problem) == 1;
   if (!flat && y.reach(1) > 48)
     return false;  // a strip would be mostly halo, and a row of it too wide for a block
-  if (std::max(x.reach(1), y.reach(1)) > 20) return true;
-  return y.op.mode == Mode::bicubic && (flat || problem.bytes() < 48 << 20);
+  if (std::max(x.reach(1), y.reach(1)) > (planar ? 8 : 20)) return true;
+  return y.op.mode == Mode::bicubic && (flat || problem.bytes() < 24 << 20);
 }
 
 struct Wishes {
-  int ahead, each, height;
+  int ahead, each, height, threads = 256;
 };
 
+// A strip is a few outputs high, and twice that where the problem is large enough to still fill the card.
 Wishes wishes_for(const Problem& problem) {
   const int size = size_of(problem.dtype());
-  const bool long_bands = AxisRule{problem, Side::y}.step > 12;
+  const double step = AxisRule{problem, Side::y}.step;
+  const bool long_bands = step > 12;
   if (problem.layout() == Layout::nhwc) {
-    return {.ahead = size == 2 || long_bands ? 4 : 8,
-            .each = size == 2 && most_channel_lanes(problem) >= 4 ? 8 : 4,
-            .height = long_bands ? 128 : 32};
+    const int each = size == 2 && most_channel_lanes(problem) >= 4 ? 8 : 4;
+    if (long_bands) return {.ahead = 4, .each = each, .height = 128};
+    const bool small = problem.bytes() < 16 << 20;
+    return {.ahead = small ? 8 : 4, .each = each, .height = small || step < 6 ? 32 : 64};
   }
   const int each = size == 2 && problem.input.vector_bytes(3) >= 4 ? 4 : 2;
-  if (long_bands) return {.ahead = 16, .each = each, .height = 256};
-  return {.ahead = 8, .each = each, .height = problem.bytes() >= 32 << 20 ? 64 : 32};
+  if (long_bands) return {.ahead = 8, .each = each, .height = 256, .threads = 128};
+  return {.ahead = 8, .each = each, .height = (step < 6 ? 16 : 32) * (problem.bytes() < 6 << 20 ? 1 : 2)};
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
@@ -140,7 +144,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   space.axis("loop_y", {4, 8, 16}, wishes.ahead);
   space.axis("loop_minor", {2, 4, 8}, wishes.each);
   space.axis("tile_h", {16, 32, 64, 128, 256}, wishes.height);
-  space.axis("block_x", {64, 128, 256}, 256);
+  space.axis("block_x", {64, 128, 256}, wishes.threads);
 
   space.require("the weights across, and the rows in flight, fit in registers", [=](const Parameters& v) {
     const Tiling t{problem, v};

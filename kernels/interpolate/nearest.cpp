@@ -31,11 +31,19 @@ PatchGrid grid_of(const Problem& problem, const Parameters& v) {
   return patch_grid(problem.output, lanes(problem, v), v.at("loop_y"), columns(problem, v));
 }
 
+// A small problem needs all the threads that it can get. Planar patches that grow much, or whose stores are
+// short, spread their set-up over more rows.
+int default_rows(const Problem& problem, const DeviceInfo& device) {
+  if (problem.output.elements() < std::int64_t{2048} * device.processors) return 1;
+  if (problem.layout() == Layout::nhwc) return 2;
+  if (AxisRule{problem, Side::y}.step < 0.35) return 8;
+  return problem.output.vector_bytes(3) < 16 ? 4 : 2;
+}
+
 Space space(const Problem& problem, const DeviceInfo& device) {
   Space space;
   space.axis("loop_x", {1, 2, 4, 8}, 8);
-  space.axis("loop_y", {1, 2, 4, 8, 16},
-             problem.output.vector_bytes(3) < 16 && problem.layout() == Layout::nchw ? 4 : 2);
+  space.axis("loop_y", {1, 2, 4, 8, 16}, default_rows(problem, device));
   space.axis("loop_minor", {1, 2, 4, 8}, 8);
   space.axis("block_x", {64, 128, 256}, 256);
   add_read_ahead(space, problem, device);

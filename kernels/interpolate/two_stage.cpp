@@ -69,7 +69,7 @@ std::optional<std::string> refusal(const Problem& problem) {
 bool suits(const Problem& problem) {
   const AxisRule y{problem, Side::y};
   const int vector = problem.input.vector_bytes(3);
-  if (y.step < 3 || y.reach(1) <= 4) return false;
+  if (y.step < 3 || y.reach(1) <= 12) return false;
   if (y.step <= 12) return vector >= 4 && problem.bytes() < 16 << 20;
   return (vector == 16 && size_of(problem.dtype()) > 2) || y.step > 48 || problem.bytes() < 16 << 20;
 }
@@ -82,11 +82,11 @@ Space space(const Problem& problem, const DeviceInfo& device) {
                        vector_length(problem.input, 3, 8) <
                    72 * std::int64_t{device.processors};
   Space space;
-  space.axis("tile_w", {128, 256, 512, 1024, 2048}, long_bands ? (few ? 128 : 256) : 512);
+  space.axis("tile_w", {128, 256, 512, 1024, 2048}, long_bands && few ? 128 : 256);
   space.axis("tile_h", {2, 4, 8, 16}, 4);
   space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step <= 5 ? 2 : 1);
-  space.axis("loop_y", {1, 2, 4, 8}, few && problem.bytes() < 4 << 20 ? 2 : 4);
-  space.axis("block_y", {1, 2, 4, 8}, long_bands ? (few ? 8 : 2) : 1);
+  space.axis("loop_y", {1, 2, 4, 8}, !long_bands || (few && problem.bytes() < 4 << 20) ? 2 : 4);
+  space.axis("block_y", {1, 2, 4, 8}, long_bands ? (few ? 8 : 2) : few && down >= 20 ? 4 : 1);
 
   space.require("the sums fit in registers", [=](const Parameters& v) {
     const Tiling t{problem, v};

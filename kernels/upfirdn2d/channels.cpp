@@ -30,11 +30,17 @@ std::optional<std::string> refusal(const Problem& problem) {
 
 Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
+  const int minor = std::min(most_lanes(problem), size_of(problem.dtype()) == 2 ? 4 : 2);
+  const int across = loop_for(op.x, op.x.down > op.x.up && op.x.taps <= 6 ? 1 : 2);
+  int down = loop_for(op.y, op.y.down > op.y.up ? 4 : 8);
+  // A small problem needs threads more than it needs high patches.
+  while (down > 2 && threads(problem, {{"loop_minor", minor}, {"loop_x", across}, {"loop_y", down}}) <
+                         200 * std::int64_t{device.processors})
+    down /= 2;
   Space space;
-  space.axis("loop_minor", {1, 2, 4, 8}, std::min(most_lanes(problem), 4));
-  space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, op.x.down > op.x.up ? 1 : 2));
-  space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, op.y.up == op.y.down ? 8 : 4));
-
+  space.axis("loop_minor", {1, 2, 4, 8}, minor);
+  space.axis("loop_x", {1, 2, 4, 8}, across);
+  space.axis("loop_y", {1, 2, 4, 8, 16}, down);
   space.axis("block_x", {64, 128, 256}, 128);
   add_read_ahead(space, problem, device, /*busy=*/size_of(problem.dtype()) == 2);
 

@@ -38,14 +38,15 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   const bool shrinks = op.x.down > op.x.up;
   const bool aligned =
       problem.input.vector_bytes(3) == 16 && problem.output.vector_bytes(3) >= (shrinks ? 8 : 16);
-  const int across = std::min(16 / size / (shrinks ? 2 : 1), aligned ? 8 : 2);
+  const int across =
+      std::min(16 / size / (shrinks ? 2 : 1), aligned ? 8 : 2) / (problem.bytes() < 3 << 20 ? 2 : 1);
   // A patch should not overhang a small plane, nor leave it one thread.
   const std::int64_t height = problem.output.height();
   int down = aligned || height < 16 ? 4 : 8;
-  if (height < 16 && height % 4 != 0) down = 2;
+  if (height < 16 ? height % 4 != 0 : shrinks) down = 2;
   if (height <= 4) down = 1;
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, across));
+  space.axis("loop_x", {1, 2, 4, 8}, loop_for(op.x, std::max(across, 1)));
   space.axis("loop_y", {1, 2, 4, 8, 16}, loop_for(op.y, down));
   space.axis("block_x", {64, 128, 256}, 128);
   add_read_ahead(space, problem, device);

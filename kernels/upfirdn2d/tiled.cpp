@@ -96,26 +96,50 @@ std::optional<std::string> refusal(const Problem& problem) {
   return patch_refusal(problem, separable ? 32 : 96, passes(problem) > 1 ? 1024 : 144);
 }
 
-Space space(const Problem& problem, const DeviceInfo& device) {
+struct Wishes {
+  int tile_w, tile_h, loop_x, loop_y;
+};
+
+Wishes wishes_for(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
+  const Tensor& output = problem.output;
   const int size = size_of(problem.dtype());
-  // A patch's row is 16 bytes where that is one aligned store, and else 8.
   const bool shrinks = op.x.down > op.x.up;
-  const bool plain =
-      op.x.down == op.x.up && problem.output.vector_bytes(3) == 16 && problem.output.width() >= 32;
-  const int loop_x = loop_for(op.x, std::max((plain ? 16 : 8) / size, 1));
-  const int tile_w = shrinks ? 128 : plain ? 256 : 512;
+  const bool plain = op.x.down == op.x.up && output.vector_bytes(3) == 16 && output.width() >= 32;
   // A high patch would overhang a small plane, and shrinking it would take too many registers.
-  const bool low = shrinks || problem.output.height() < 16;
+  const bool low = shrinks || output.height() < 16;
+  // A patch's row is 16 bytes where that is one aligned store, and else 8.
+  Wishes wishes{.tile_w = plain ? 256 : 128,
+                .tile_h = size == 2 && !low ? 32 : 16,
+                .loop_x = loop_for(op.x, std::max((plain ? 16 : 8) / size, 1)),
+                .loop_y = low ? 4 : 8};
+  if (!shrinks && !plain) {
+    wishes.tile_w = 512;
+    wishes.tile_h = op.y.up == 1 ? 8 : 16;
+  }
+
+  // A small problem needs more threads, and a very small one more blocks too.
+  const std::int64_t share = output.elements() / device.processors;
+  const Patch patch{problem, wishes.loop_x, wishes.loop_y};
+  if (!low && share < std::int64_t{512} * patch.x.outputs * patch.y.outputs) {
+    wishes.loop_y = 4;
+    wishes.tile_h = std::max(wishes.tile_h / 2, 8);
+  }
+  if (share < 1024) {
+    wishes.loop_x = std::max(wishes.loop_x / 2, 1);
+    wishes.tile_w /= 2;
+  }
+  return wishes;
+}
+
+Space space(const Problem& problem, const DeviceInfo& device) {
+  const int size = size_of(problem.dtype());
+  const Wishes wishes = wishes_for(problem, device);
   Space space;
-  space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, tile_w);
-  space.axis("tile_h", {8, 16, 32, 64, 128},
-             tile_w == 512 && op.y.up == 1 ? 8
-             : tile_w == 512               ? 16
-             : size == 2 && !low           ? 32
-                                           : 16);
-  space.axis("loop_x", {1, 2, 3, 4, 6, 8}, loop_x);
-  space.axis("loop_y", {1, 2, 4, 8, 16}, low ? 4 : 8);
+  space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, wishes.tile_w);
+  space.axis("tile_h", {8, 16, 32, 64, 128}, wishes.tile_h);
+  space.axis("loop_x", {1, 2, 3, 4, 6, 8}, wishes.loop_x);
+  space.axis("loop_y", {1, 2, 4, 8, 16}, wishes.loop_y);
   add_read_ahead(space, problem, device, /*busy=*/size_of(problem.dtype()) == 2);
 
   space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {

@@ -57,7 +57,8 @@ std::optional<std::string> refusal(const Problem& problem) {
 bool suits(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
   if (op.x.down > op.x.up && op.y.down > op.y.up) return op.x.taps >= 12;
-  if (op.x.up > op.x.down && op.y.up > op.y.down) return op.x.taps > 32 || problem.output.width() >= 192;
+  if (op.x.up > op.x.down && op.y.up > op.y.down)
+    return op.x.taps > 32 || problem.output.width() >= (op.x.taps > 16 ? 64 : 192);
   return op.x.taps > 16;
 }
 
@@ -74,6 +75,7 @@ Wishes wishes_for(const Problem& problem) {
   if (op.x.up > op.x.down) {
     wishes.loop_x = std::min(loop_for(op.x, 16 / size), 4);
     wishes.tile_w = size == 2 ? 512 : 256;
+    wishes.tile_h = problem.output.width() < 192 ? 64 : 16;
     wishes.columns = size == 2 ? 2 : 1;
     wishes.threads = size == 2 ? 128 : 256;
   } else if (op.x.down > op.x.up) {
@@ -83,6 +85,16 @@ Wishes wishes_for(const Problem& problem) {
     const std::int64_t columns = std::min(problem.input.width(), wishes.tile_w * op.x.down + op.x.taps);
     const std::int64_t patches = 200 * vector_length(problem.input, 3, wishes.columns) / columns;
     wishes.tile_h = 8 * static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(patches, 1, 8)));
+    // A small problem needs more blocks, and lone 16-bit loads need more rows in flight.
+    if (problem.bytes() < 32 << 20) {
+      wishes.loop_x = 2;
+      wishes.tile_w = 128;
+    }
+    if (problem.input.vector_bytes(3) == 2) {
+      wishes.loop_y = 16;
+      wishes.tile_w = 128;
+      wishes.tile_h = std::max(wishes.tile_h, 16);
+    }
   }
   return wishes;
 }
