@@ -82,6 +82,12 @@ struct Wishes {
   int across, down, minor;
 };
 
+void add_patch_axes(Space& space, const Problem& problem, const Wishes& wishes) {
+  space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, wishes.across));
+  space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, wishes.down));
+  space.axis("loop_minor", {1, 2, 4, 8}, wishes.minor);
+}
+
 Wishes patch_wishes(const Problem& problem, const DeviceInfo& device) {
   const AxisRule x{problem, Side::x};
   const bool grows = problem.output.elements() >= problem.input.elements();
@@ -104,11 +110,8 @@ Wishes patch_wishes(const Problem& problem, const DeviceInfo& device) {
 
 Space patch_space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = problem.layout() == Layout::nchw;
-  const Wishes wishes = patch_wishes(problem, device);
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, wishes.across));
-  space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, wishes.down));
-  space.axis("loop_minor", {1, 2, 4, 8}, wishes.minor);
+  add_patch_axes(space, problem, patch_wishes(problem, device));
   space.axis("block_x", {64, 128, 256}, 128);
   add_read_ahead(space, problem, device);
   restrict_patch(space, problem);
@@ -122,29 +125,54 @@ Space patch_space(const Problem& problem, const DeviceInfo& device) {
   return space;
 }
 
-Space long_space(const Problem& problem, const DeviceInfo& device) {
-  const bool planar = problem.layout() == Layout::nchw;
+// A patch, and the threads that share its band along each axis.
+struct LongWishes {
+  Wishes patch;
+  int lanes_x, lanes_y;
+};
+
+LongWishes long_wishes(const Problem& problem, const DeviceInfo& device) {
   const std::int64_t across = AxisRule{problem, Side::x}.reach(1);
   const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
-  // So few outputs that each needs threads of its own.
-  const bool few = !planar && problem.output.elements() < 64 * std::int64_t{device.processors};
-  const int lanes = planar ? (across < 64 ? 8 : 32) : across < 48 ? 2 : 4;
+  const int rows = problem.output.height() >= 8 ? 4 : 2;
+  if (problem.layout() == Layout::nchw) {
+    return {.patch = {.across = 2, .down = rows, .minor = 4},
+            .lanes_x = across < 16   ? 1
+                       : across < 64 ? 8
+                                     : 32,
+            .lanes_y = down < 4    ? 1
+                       : down < 16 ? 4
+                                   : 8};
+  }
+  const int minor = std::min(most_channel_lanes(problem), 8 / size_of(problem.dtype()));
+  LongWishes wishes{.patch = {.across = 2, .down = rows, .minor = minor},
+                    .lanes_x = across < 8    ? 1
+                               : across < 48 ? 2
+                                             : 4,
+                    .lanes_y = down < 4    ? 1
+                               : down < 24 ? 4
+                               : down < 96 ? 8
+                                           : 16};
+  // The fewer the outputs, the more threads each gets.
+  const std::int64_t share = problem.output.elements() / device.processors;
+  const auto threads = [&] {
+    return share * wishes.lanes_x * wishes.lanes_y / minor / wishes.patch.across / wishes.patch.down;
+  };
+  if (threads() < 768) wishes.patch.down = 2;
+  if (threads() < 768 && across >= 24) wishes.lanes_x = 4;
+  if (threads() < 200) wishes.patch.across = 1;
+  if (share < 64) wishes.patch = {.across = 1, .down = 1, .minor = minor};
+  return wishes;
+}
+
+Space long_space(const Problem& problem, const DeviceInfo& device) {
+  const bool planar = problem.layout() == Layout::nchw;
+  const LongWishes wishes = long_wishes(problem, device);
   Space space;
-  space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, few ? 1 : 2));
-  space.axis("loop_y", {1, 2, 4, 8},
-             unless_sparse(problem, Side::y,
-                           few                            ? 1
-                           : problem.output.height() >= 8 ? 4
-                                                          : 2));
-  space.axis("loop_minor", {1, 2, 4, 8},
-             planar ? 4 : std::min(most_channel_lanes(problem), 8 / size_of(problem.dtype())));
-  space.axis("block_x", {32, 128}, down < 4 ? 128 : 32);
-  space.axis("block_y", {1, 2, 4, 8, 16},
-             down < 4                    ? 1
-             : down < (planar ? 16 : 40) ? 4
-             : planar || down < 64       ? 8
-                                         : 16);
-  space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, across < (planar ? 16 : 8) ? 1 : lanes);
+  add_patch_axes(space, problem, wishes.patch);
+  space.axis("block_x", {32, 128}, wishes.lanes_y == 1 ? 128 : 32);
+  space.axis("block_y", {1, 2, 4, 8, 16}, wishes.lanes_y);
+  space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, wishes.lanes_x);
   space.require("a block has at most 512 threads, and whole patches", [](const Parameters& v) {
     return v.at("block_x") * v.at("block_y") <= 512 && v.at("lanes_x") <= v.at("block_x");
   });

@@ -108,13 +108,13 @@ bool suits(const Problem& problem) {
   const AxisRule x{problem, Side::x};
   const AxisRule y{problem, Side::y};
   const bool planar = problem.layout() == Layout::nchw;
-  if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < (planar ? 1 : 2) << 20) return false;
+  if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < (planar ? 1 : 3) << 20) return false;
   // With few channels, its threads still load adjacent elements, as in planar rows.
   const bool flat = most_channel_lanes(problem) == 1;
   if (!flat && y.reach(1) > 48)
     return false;  // a strip would be mostly halo, and a row of it too wide for a block
   if (std::max(x.reach(1), y.reach(1)) > (planar ? 8 : 20)) return true;
-  return y.op.mode == Mode::bicubic && (flat || problem.bytes() < 24 << 20);
+  return (y.op.mode == Mode::bicubic || y.reach(1) >= 12) && (flat || problem.bytes() < 24 << 20);
 }
 
 struct Wishes {
