@@ -97,15 +97,20 @@ Wishes patch_wishes(const Problem& problem, const DeviceInfo& device) {
   const bool small = share < 16384;
   if (problem.layout() == Layout::nhwc) {
     const int down = small || short_bands ? 2 : 4;
-    return {.across = (short_bands || small) && !grows ? 1 : 2,
+    return {.across = (short_bands || small) && !grows && most_channel_lanes(problem) > 1 ? 1 : 2,
             .down = share < 2048 && !grows ? 1 : down,
             .minor = std::min(most_channel_lanes(problem), small ? 8 / size_of(problem.dtype()) : 8)};
   }
   const int across = grows ? std::max(vector_length(problem.output, 3, 4), 2) : x.step >= 3 ? 1 : 2;
-  const int down = small || (short_bands && !grows) ? 2 : 4;
+  const bool cubic_growth = grows && window(problem) >= 16 && share >= 2048;
+  const int down = (small && !cubic_growth) || (short_bands && !grows) ? 2 : 4;
+  const double stride = x.step * across;
   return {.across = across,
           .down = AxisRule{problem, Side::y}.step < 0.35 ? 2 * down : down,
-          .minor = unless_sparse(problem, Side::x, x.step * across >= 4 ? 4 : 1)};
+          .minor = unless_sparse(problem, Side::x,
+                                 stride >= 6     ? 4
+                                 : stride >= 2.5 ? 2
+                                                 : 1)};
 }
 
 Space patch_space(const Problem& problem, const DeviceInfo& device) {
@@ -158,7 +163,7 @@ LongWishes long_wishes(const Problem& problem, const DeviceInfo& device) {
   const auto threads = [&] {
     return share * wishes.lanes_x * wishes.lanes_y / minor / wishes.patch.across / wishes.patch.down;
   };
-  if (threads() < 768) wishes.patch.down = 2;
+  if (threads() < 200) wishes.patch.down = 2;
   if (threads() < 768 && across >= 24) wishes.lanes_x = 4;
   if (threads() < 200) wishes.patch.across = 1;
   if (share < 64) wishes.patch = {.across = 1, .down = 1, .minor = minor};

@@ -47,14 +47,25 @@ std::optional<std::string> refusal(const Problem& problem) {
   return march_refusal({problem, Side::y});
 }
 
-// A march takes a few microseconds to get going, and a patch costs no more where few outputs share an input.
+// Shrinking, where so few outputs share an input that a patch costs no more.
+bool shares_little(const Problem& problem) {
+  const AxisRule y{problem, Side::y};
+  if (y.step < 1) return false;
+  if (!y.op.backward && !y.op.antialias) return static_cast<double>(y.reach(1)) <= 1.5 * y.step;
+  const bool cheap_loads =
+      problem.layout() == Layout::nhwc || (problem.input.vector_bytes(3) == 16 && problem.bytes() < 16 << 20);
+  return y.op.mode == Mode::bilinear && y.reach(1) <= 8 && cheap_loads;
+}
+
+// A march takes a few microseconds to get going, and narrow rows leave its warps ragged.
 bool suits(const Problem& problem) {
   const AxisRule x{problem, Side::x};
-  const AxisRule y{problem, Side::y};
-  if (y.step >= 1 && static_cast<double>(y.reach(1)) <= 1.5 * y.step && !y.op.backward && !y.op.antialias)
-    return false;
-  const bool light = size_of(problem.dtype()) > 2 && !x.op.antialias;
-  return problem.bytes() >= (light ? 6 : 3) << 20 && !x.op.is_nearest() && x.step != 1;
+  const std::int64_t band = AxisRule{problem, Side::y}.reach(1);
+  const bool planar = problem.layout() == Layout::nchw;
+  if (x.op.is_nearest() || x.step == 1 || shares_little(problem)) return false;
+  if (planar && band <= 4 && problem.output.width() < 24) return false;
+  const bool light = size_of(problem.dtype()) > 2 && !x.op.antialias && (planar || band < 8);
+  return problem.bytes() >= (light ? 6 : 3) << 20;
 }
 
 // Growing, short strips keep the writes in order. Shrinking, high ones save halo, as long as threads are left
@@ -65,7 +76,9 @@ int default_height(const Problem& problem, const DeviceInfo& device, int thread_
   if (y.step < 1)
     return (y.step < 0.35 || y.op.antialias) && problem.output.vector_bytes(planar ? 3 : 1) >= 8 ? 16 : 8;
   const std::int64_t thread_rows = problem.output.planes() * problem.output.width() / thread_width * y.inputs;
-  int height = y.op.mode == Mode::bicubic ? (planar ? 32 : 64) : y.step < 5 ? 16 : 64;
+  int height = y.op.mode == Mode::bicubic ? (most_channel_lanes(problem) == 1 ? 32 : 64)
+               : y.step < 5               ? 16
+                                          : 64;
   while (height > std::max(4 * y.step, 8.0) && thread_rows / height < 300 * std::int64_t{device.processors})
     height /= 2;
   return height;
@@ -96,7 +109,7 @@ Wishes channels_wishes(const Problem& problem) {
   const int lanes = size_of(problem.dtype()) == 2 ? (band <= 2 ? 8 : 4) : x.step < 0.35 ? 4 : 2;
   const int minor = std::min(most_channel_lanes(problem), lanes);
   // A large problem has threads to spare.
-  if (x.step >= 1 && x.step < 3 && band > 4 && problem.bytes() > 64 << 20)
+  if (x.step >= 1 && x.step < 3.5 && band > 4 && problem.bytes() > 64 << 20)
     return {.minor = minor, .patch = 2, .ahead = x.step > 2 ? 2 : 4};
   const bool narrow = x.step >= 2 || (minor >= 4 && (x.step < 1 || problem.bytes() < 32 << 20));
   return {.minor = minor, .patch = narrow ? 1 : 2};

@@ -111,10 +111,13 @@ bool suits(const Problem& problem) {
   if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < (planar ? 1 : 3) << 20) return false;
   // With few channels, its threads still load adjacent elements, as in planar rows.
   const bool flat = most_channel_lanes(problem) == 1;
-  if (!flat && y.reach(1) > 48)
-    return false;  // a strip would be mostly halo, and a row of it too wide for a block
-  if (std::max(x.reach(1), y.reach(1)) > (planar ? 8 : 20)) return true;
-  return (y.op.mode == Mode::bicubic || y.reach(1) >= 12) && (flat || problem.bytes() < 24 << 20);
+  // With more, a long band makes a tile mostly halo, and sooner where a row takes several tiles.
+  const bool whole_rows = x.inputs <= 72;
+  const std::int64_t band = std::max(x.reach(1), y.reach(1));
+  if (!flat && band > (whole_rows ? 48 : 32)) return false;
+  if (band > (planar ? 8 : 20)) return true;
+  return (y.op.mode == Mode::bicubic || y.reach(1) >= 12) &&
+         (flat || problem.bytes() < (whole_rows ? 32 : 24) << 20);
 }
 
 struct Wishes {
@@ -133,7 +136,8 @@ Wishes wishes_for(const Problem& problem) {
     return {.ahead = small ? 8 : 4, .each = each, .height = small || step < 6 ? 32 : 64};
   }
   const int each = size == 2 && problem.input.vector_bytes(3) >= 4 ? 4 : 2;
-  if (long_bands) return {.ahead = 8, .each = each, .height = 256, .threads = 128};
+  if (long_bands)
+    return {.ahead = 8, .each = each, .height = 256, .threads = problem.input.width() > 288 ? 256 : 128};
   return {.ahead = 8, .each = each, .height = (step < 6 ? 16 : 32) * (problem.bytes() < 6 << 20 ? 1 : 2)};
 }
 

@@ -85,7 +85,9 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   space.axis("tile_w", {128, 256, 512, 1024, 2048}, long_bands && few ? 128 : 256);
   space.axis("tile_h", {2, 4, 8, 16}, 4);
   space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step <= 5 ? 2 : 1);
-  space.axis("loop_y", {1, 2, 4, 8}, !long_bands || (few && problem.bytes() < 4 << 20) ? 2 : 4);
+  space.axis(
+      "loop_y", {1, 2, 4, 8},
+      (!long_bands && problem.input.vector_bytes(3) == 16) || (few && problem.bytes() < 4 << 20) ? 2 : 4);
   space.axis("block_y", {1, 2, 4, 8}, long_bands ? (few ? 8 : 2) : few && down >= 20 ? 4 : 1);
 
   space.require("the sums fit in registers", [=](const Parameters& v) {

@@ -25,9 +25,11 @@ std::optional<std::string> refusal(const Problem& problem) {
   return patch_refusal(problem, 24, 81);
 }
 
-// With a long filter, or 16-bit rows that are not aligned, staging saves more than it costs.
+// With a long filter, or 16-bit rows that are not aligned, staging saves more than it costs, unless the input
+// is too small to hide its latency.
 bool suits(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
+  if (op.x.up > op.x.down && op.y.up > op.y.down && problem.bytes() < 3 << 20) return true;
   const bool aligned = std::min(problem.input.vector_bytes(3), problem.output.vector_bytes(3)) >= 8;
   return std::max(op.x.taps, op.y.taps) <= 6 && (aligned || size_of(problem.dtype()) > 2);
 }

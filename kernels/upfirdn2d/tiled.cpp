@@ -116,6 +116,10 @@ Wishes wishes_for(const Problem& problem, const DeviceInfo& device) {
   if (!shrinks && !plain) {
     wishes.tile_w = 512;
     wishes.tile_h = op.y.up == 1 ? 8 : 16;
+    // A higher patch spreads the loading of many weights, or the unpacking of 16-bit rows, over more outputs.
+    const bool costly = op.y.up > 1 ? op.filter == FilterForm::full && op.filter_taps() > 100
+                                    : size == 2 && output.height() >= 64 && problem.bytes() > 128 << 20;
+    if (costly && !low) wishes.loop_y = 16;
   }
 
   // A small problem needs more threads, and a very small one more blocks too.

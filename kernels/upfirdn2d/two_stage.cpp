@@ -66,7 +66,7 @@ struct Wishes {
   int tile_w = 256, tile_h = 16, loop_x = 4, loop_y = 16, columns = 2, threads = 128;
 };
 
-Wishes wishes_for(const Problem& problem) {
+Wishes wishes_for(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
   const int size = size_of(problem.dtype());
   Wishes wishes;
@@ -85,8 +85,8 @@ Wishes wishes_for(const Problem& problem) {
     const std::int64_t columns = std::min(problem.input.width(), wishes.tile_w * op.x.down + op.x.taps);
     const std::int64_t patches = 200 * vector_length(problem.input, 3, wishes.columns) / columns;
     wishes.tile_h = 8 * static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(patches, 1, 8)));
-    // A small problem needs more blocks, and lone 16-bit loads need more rows in flight.
-    if (problem.bytes() < 32 << 20) {
+    // The wide 16-bit tile pays only in large problems, and lone 16-bit loads need more rows in flight.
+    if (size == 2 && problem.bytes() < 32 << 20) {
       wishes.loop_x = 2;
       wishes.tile_w = 128;
     }
@@ -96,12 +96,17 @@ Wishes wishes_for(const Problem& problem) {
       wishes.tile_h = std::max(wishes.tile_h, 16);
     }
   }
+  // A small problem needs more blocks.
+  if (op.y.up <= op.y.down && problem.output.elements() < std::int64_t{2048} * device.processors) {
+    wishes.loop_y = 8;
+    wishes.tile_h = 8;
+  }
   return wishes;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
-  const Wishes wishes = wishes_for(problem);
+  const Wishes wishes = wishes_for(problem, device);
   Space space;
   space.axis("tile_w", {64, 128, 256, 512}, wishes.tile_w);
   space.axis("tile_h", {8, 16, 32, 64}, wishes.tile_h);
