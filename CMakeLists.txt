@@ -50,6 +50,7 @@ target_compile_options(ft_reference PRIVATE -ffp-contract=off)
 target_compile_options(ft_kernels PRIVATE -ffp-contract=off)
 
 firtune_layer(ft_selector selector USES ft_kernels ft_formats)
+firtune_embed(ft_selector embedded_tables tables/h100.json)
 firtune_layer(ft_measure tuner/measure USES ft_selector ft_reference)
 firtune_embed(ft_measure embedded_measuring tuner/measure/*.cuh)
 firtune_layer(ft_tuner tuner USES ft_measure)

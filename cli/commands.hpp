@@ -35,6 +35,7 @@ struct TuneArguments {
   std::optional<std::uint64_t> seed;
   std::string shard = "0/1";
   std::optional<double> timeout;
+  bool thin = false;
 };
 
 struct VerifyArguments {

@@ -6,6 +6,7 @@
 #include "cli/setup.hpp"
 #include "formats/records.hpp"
 #include "reports/columns.hpp"
+#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -37,7 +38,7 @@ std::string origin(const Choice& choice) {
 Exit run_explain(const CommonArguments& common, bool as_json) {
   const std::vector<Workload> workloads = load_workloads(common);
   const Catalog catalog = make_catalog(common);
-  const Lookup lookup{catalog, load_table(table_path(common)), tell};
+  const Lookup lookup{catalog, load_table(table_path(common)), tell, builtin_table_for};
   const DeviceInfo device = open_chosen_device(common, catalog)->info();
 
   OrderedJson list = OrderedJson::array();

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "reports/columns.hpp"
+#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -18,10 +19,9 @@ std::string or_why_not(const std::function<std::string()>& look) try {
   return fmt::format("unusable: {}", error.what());
 }
 
-std::string describe_table(const std::string& path) {
-  if (path.empty()) return "none (--table, or FIRTUNE_TABLE)";
-  std::vector<std::string> parts{path};
-  for (const DeviceTable& section : load_table(path).devices) {
+std::string describe_table(const std::string& name, const Table& table) {
+  std::vector<std::string> parts{name};
+  for (const DeviceTable& section : table.devices) {
     parts.push_back(fmt::format("{} entries for {}", section.entries.size(), describe(section.device)));
   }
   return join(parts, "; ");
@@ -44,11 +44,15 @@ Exit run_info(const CommonArguments& common) {
     }
     return describe_cuda_driver();
   });
-  rows.insert(rows.end(), {{"driver", driver},
-                           {"nvrtc", or_why_not([&] { return describe_nvrtc(0, options); })},
-                           {"cache", options.cache_dir.empty() ? "none" : options.cache_dir.string()},
-                           {"table", describe_table(table_path(common))},
-                           {"suites", join(bundled_suites(), ", ")}});
+  const std::string path = table_path(common);
+  rows.insert(
+      rows.end(),
+      {{"driver", driver},
+       {"nvrtc", or_why_not([&] { return describe_nvrtc(0, options); })},
+       {"cache", options.cache_dir.empty() ? "none" : options.cache_dir.string()},
+       {"table", describe_table(path.empty() ? "none (--table, or FIRTUNE_TABLE)" : path, load_table(path))},
+       {"", describe_table("built in", parse_table(builtin_table_text(), "the built-in table"))},
+       {"suites", join(bundled_suites(), ", ")}});
   print(columns(rows, "ll"));
   return kFine;
 }

@@ -73,6 +73,11 @@ Exit run_refresh(const CommonArguments& common) {
   std::vector<TableEntry> entries = entries_for(table, device.identity);
   keep_wanted(entries, common);
 
+  for (const TableEntry& entry : entries) {
+    if (!entry.problem.empty() && !catalog.refusal(entry.config, entry.problem, device))
+      evaluator.expect({{entry.problem, entry.config, Stage::probe}});
+  }
+
   std::unordered_map<std::string, TableEntry> passed;
   int failed = 0;
   int skipped = 0;

@@ -115,7 +115,8 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
                             .search = search,
                             .budget_seconds = arguments.budget,
                             .clock = clock,
-                            .allow_nondeterministic = common.allow_nondeterministic};
+                            .allow_nondeterministic = common.allow_nondeterministic,
+                            .thin = arguments.thin};
 
   int skipped = 0;
   int late = 0;

@@ -23,6 +23,8 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
   tune->add_option("--timeout", tuning->timeout,
                    "A candidate hangs after this; default 60, or 600 on the CPU")
       ->type_name("SECONDS");
+  tune->add_flag("--thin", tuning->thin, "Keep to the few configurations that serve each class within 3%")
+      ->excludes("--budget", "--shard");
   add_kernel_work(tune, common);
   actions[tune] = [&common, tuning] { return run_tune(common, *tuning); };
 

@@ -10,6 +10,7 @@
 #include "cli/console.hpp"
 #include "cli/settings.hpp"
 #include "cli/setup.hpp"
+#include "selector/builtin_table.hpp"
 #include "tuner/compile_ahead.hpp"
 
 namespace ft {
@@ -29,14 +30,15 @@ struct Tally {
 void verify_workload(const Workload& workload, const std::vector<Config>& configs, const Catalog& catalog,
                      Device& device, Tally& tally) try {
   Verifier verifier{device, workload};
+  const DeviceKind kind = device.info().identity.kind;
   bool failed = false;
   std::string no_memory;
   std::size_t passed = 0;
   double worst = 0;
   for (const Config& config : configs) {
-    const Outcome outcome = verifier.verify(catalog.lower(config, workload.problem, device.info()));
-    const bool excused =
-        catalog.excuses(outcome.status, config, workload.problem, device.info().identity.kind);
+    const bool is_stock = catalog.find(config.family, workload.problem, kind)->stock;
+    const Outcome outcome = verifier.verify(catalog.lower(config, workload.problem, device.info()), is_stock);
+    const bool excused = catalog.excuses(outcome.status, config, workload.problem, kind);
     if (outcome.ok()) {
       ++passed;
       worst = std::max(worst, outcome.error.value_or(0));
@@ -63,7 +65,7 @@ void verify_workload(const Workload& workload, const std::vector<Config>& config
 Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments) {
   const std::vector<Workload> workloads = load_workloads(common);
   const Catalog catalog = make_catalog(common);
-  const Lookup lookup{catalog, load_table(table_path(common)), tell};
+  const Lookup lookup{catalog, load_table(table_path(common)), tell, builtin_table_for};
   const auto device = open_chosen_device(common, catalog);
   const DeviceInfo& info = device->info();
   std::vector<Resolved> named;

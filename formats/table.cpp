@@ -14,6 +14,8 @@ namespace ft {
 namespace {
 
 constexpr const char* kFormatName = "firtune-table";
+constexpr std::string_view kEntryStart = "\n      {\"name\": ";
+constexpr std::string_view kSectionEnd = "\n    ]}";
 
 double read_figure(const Fields& fields, const std::string& key) {
   const double value = fields.number(key);
@@ -51,7 +53,7 @@ std::string entry_text(const TableEntry& entry) {
   if (entry.stock_us) figures["stock_us"] = rounded(*entry.stock_us, 5);
   figures["floor_us"] = rounded(entry.floor_us, 5);
   figures["error"] = rounded(entry.error, 3);
-  return fmt::format("\n      {{\"name\": {},\n       \"problem\": {},\n       {},\n       {}}}",
+  return fmt::format("{}{},\n       \"problem\": {},\n       {},\n       {}}}", kEntryStart,
                      one_line(entry.name), one_line(to_json(entry.problem)), members(choice),
                      members(figures));
 }
@@ -109,11 +111,29 @@ std::string to_text(const Table& table) {
   for (const DeviceTable& section : table.devices) {
     std::vector<std::string> entries;
     for (const TableEntry& entry : section.entries) entries.push_back(entry_text(entry));
-    sections.push_back(fmt::format("\n    {{{}, \"entries\": [{}\n    ]}}", members(to_json(section.device)),
-                                   join(entries, ",")));
+    sections.push_back(fmt::format("\n    {{{}, \"entries\": [{}{}", members(to_json(section.device)),
+                                   join(entries, ","), kSectionEnd));
   }
   return fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"devices\": [{}\n  ]\n}}\n",
                      kFormatName, kTableVersion, join(sections, ","));
+}
+
+std::string excerpt(std::string_view text, std::string_view prefix) {
+  const std::string wanted = fmt::format("{}\"{}", kEntryStart, prefix);
+  std::string kept;
+  while (text.find(kEntryStart) != std::string_view::npos) {
+    const std::size_t first = text.find(kEntryStart);
+    const std::string_view section = text.substr(0, text.find(kSectionEnd, first));
+    std::vector<std::string> entries;
+    for (std::size_t at = section.find(wanted); at != std::string_view::npos;
+         at = section.find(wanted, at + 1)) {
+      const std::string_view entry = section.substr(at, section.find(kEntryStart, at + 1) - at);
+      entries.emplace_back(entry.substr(0, entry.rfind('}') + 1));
+    }
+    kept.append(section.substr(0, first)).append(join(entries, ","));
+    text.remove_prefix(section.size());
+  }
+  return kept.append(text);
 }
 
 }  // namespace ft

@@ -51,4 +51,7 @@ Table parse_table(std::string_view text, const std::string& file);
 // Four short lines an entry, so that a diff shows what changed.
 std::string to_text(const Table& table);
 
+// Of what to_text wrote, the same with only the entries whose names start with `prefix`. It parses nothing.
+std::string excerpt(std::string_view text, std::string_view prefix);
+
 }  // namespace ft

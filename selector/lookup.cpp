@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "formats/records.hpp"
+#include "selector/resemblance.hpp"
 
 namespace ft {
 namespace {
@@ -37,17 +38,16 @@ std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIden
   return family->space(entry.problem, {device}).stranger(entry.config.parameters);
 }
 
-Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Table fallback)
+Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Fallback fallback)
     : catalog_{catalog}, table_{std::move(table)}, fallback_{std::move(fallback)} {
   std::vector<std::string> retired;
-  for (const DeviceTable& section : table_.devices) list(section, false, retired);
-  for (const DeviceTable& section : fallback_.devices) list(section, true, retired);
+  for (const DeviceTable& section : table_.devices) list(section, retired);
   if (retired.empty()) return;
   warn(fmt::format("skipped {} retired table {}; the first is {}. Tune those workloads again.",
                    retired.size(), retired.size() == 1 ? "entry" : "entries", retired.front()));
 }
 
-void Lookup::list(const DeviceTable& section, bool is_fallback, std::vector<std::string>& retired) {
+void Lookup::list(const DeviceTable& section, std::vector<std::string>& retired) {
   std::unordered_map<std::string, std::vector<Neighbours::Point>> classes;
   for (const TableEntry& entry : section.entries) {
     if (const auto why = why_retired(entry, section.device, catalog_)) {
@@ -56,47 +56,70 @@ void Lookup::list(const DeviceTable& section, bool is_fallback, std::vector<std:
     }
     by_problem_[problem_key(entry.problem)].push_back(listed_.size());
     classes[entry.problem.class_label()].push_back({entry.problem.features(), listed_.size()});
-    listed_.push_back({&entry, &section.device,
-                       catalog_.find(entry.config.family, entry.problem, section.device.kind), is_fallback});
+    listed_.push_back(
+        {&entry, &section.device, catalog_.find(entry.config.family, entry.problem, section.device.kind)});
   }
   for (auto& [label, points] : classes) {
-    by_class_[label].push_back({&section.device, is_fallback, Neighbours{std::move(points)}});
+    by_class_[label].push_back({&section.device, Neighbours{std::move(points)}});
   }
 }
 
 Choice Lookup::choose(const Problem& problem, const DeviceInfo& device, bool allow_nondeterministic) const {
-  const auto usable = [&](std::size_t index) {
-    const Listed& listed = listed_[index];
+  const auto usable = [&](const Listed& listed) {
     return listed.device->kind == device.identity.kind &&
-           (listed.family->deterministic || allow_nondeterministic) &&
-           !catalog_.refusal(listed.entry->config, problem, device);
+           !catalog_.refusal(listed.entry->config, problem, device) &&
+           (listed.family->deterministic || allow_nondeterministic);
   };
-  // The least wins: by device, by whether the problem differs, by table, by distance, by place in the table.
-  using Rank = std::tuple<long, bool, bool, double, std::size_t>;
+  std::optional<Listed> found = from_table(problem, device.identity, usable);
+  if (!found) found = from_fallback(problem, device.identity, usable);
+  if (!found) return {.config = catalog_.default_config(problem, device)};
+  return choice_of(*found, problem, device);
+}
+
+std::optional<Lookup::Listed> Lookup::from_table(const Problem& problem, const DeviceIdentity& device,
+                                                 const Usable& usable) const {
+  const auto accept = [&](std::size_t index) { return usable(listed_[index]); };
+  // The least wins: by device, by whether the problem differs, by distance, by place in the table.
+  using Rank = std::tuple<long, bool, double, std::size_t>;
   std::optional<Rank> best;
   const auto offer = [&](const Rank& rank) { best = std::min(best.value_or(rank), rank); };
 
   if (const auto same = by_problem_.find(problem_key(problem)); same != by_problem_.end()) {
     for (const std::size_t index : same->second) {
-      const Listed& listed = listed_[index];
-      if (usable(index))
-        offer({device_distance(*listed.device, device.identity), false, listed.is_fallback, 0, index});
+      if (accept(index)) offer({device_distance(*listed_[index].device, device), false, 0, index});
     }
   }
   if (const auto same_class = by_class_.find(problem.class_label()); same_class != by_class_.end()) {
     const std::vector<double> features = problem.features();
     for (const Kin& kin : same_class->second) {
-      const long apart = device_distance(*kin.device, device.identity);
-      if (kin.device->kind != device.identity.kind ||
-          (best && *best < Rank{apart, true, kin.is_fallback, 0, 0}))
-        continue;
-      if (const auto found = kin.entries.nearest(features, usable)) {
-        offer({apart, true, kin.is_fallback, found->first, found->second});
-      }
+      const long apart = device_distance(*kin.device, device);
+      if (kin.device->kind != device.kind || (best && *best < Rank{apart, true, 0, 0})) continue;
+      if (const auto found = kin.entries.nearest(features, accept))
+        offer({apart, true, found->first, found->second});
     }
   }
-  if (!best) return {.config = catalog_.default_config(problem, device)};
-  return choice_of(listed_[std::get<std::size_t>(*best)], problem, device);
+  if (!best) return {};
+  return listed_[std::get<std::size_t>(*best)];
+}
+
+std::optional<Lookup::Listed> Lookup::from_fallback(const Problem& problem, const DeviceIdentity& device,
+                                                    const Usable& usable) const {
+  if (!fallback_ || device.kind != DeviceKind::cuda) return {};
+  const std::vector<double> features = problem.features();
+  std::optional<Listed> best;
+  std::pair<bool, double> least;  // whether the problem differs, and how far
+  for (const DeviceTable& section : fallback_(problem).devices) {
+    if (section.device.architecture != device.architecture) continue;
+    for (const TableEntry& entry : section.entries) {
+      if (!resembles(entry.problem, problem)) continue;
+      const std::pair rank{entry.problem != problem, squared_distance(entry.problem.features(), features)};
+      const Listed listed{&entry, &section.device, catalog_.find(entry.config.family, problem, device.kind)};
+      if ((best && rank >= least) || !usable(listed)) continue;
+      best = listed;
+      least = rank;
+    }
+  }
+  return best;
 }
 
 Choice Lookup::choice_of(const Listed& listed, const Problem& problem, const DeviceInfo& device) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -35,23 +36,24 @@ std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIden
 
 class Lookup {
  public:
-  // Retired entries are left out with one warning. At each step of a lookup, `table` is tried before
-  // `fallback`.
-  Lookup(const Catalog& catalog, Table table, const Warn& warn, Table fallback = {});
+  // Gives the entries of the problem's class, in a table that outlives the lookup.
+  using Fallback = std::function<const Table&(const Problem&)>;
+
+  // Retired entries are left out with one warning.
+  Lookup(const Catalog& catalog, Table table, const Warn& warn, Fallback fallback = {});
   Lookup(const Lookup&) = delete;
   Lookup& operator=(const Lookup&) = delete;
 
   // The exact entry; else the nearest of the same class that is valid for this problem; else the same on
-  // the closest other device; else the default rule.
+  // the closest other device; else the nearest that resembles it among the fallback's for this GPU
+  // architecture; else the default rule.
   [[nodiscard]] Choice choose(const Problem& problem, const DeviceInfo& device,
                               bool allow_nondeterministic) const;
 
-  // Those that have a section in either table.
+  // Those that have a section in the table.
   [[nodiscard]] std::vector<DeviceIdentity> devices() const {
     std::vector<DeviceIdentity> all;
-    for (const Table* table : {&table_, &fallback_}) {
-      for (const DeviceTable& section : table->devices) all.push_back(section.device);
-    }
+    for (const DeviceTable& section : table_.devices) all.push_back(section.device);
     return all;
   }
 
@@ -60,23 +62,27 @@ class Lookup {
     const TableEntry* entry;
     const DeviceIdentity* device;
     const Family* family;
-    bool is_fallback;
   };
 
   // The entries of one class in one section of a table.
   struct Kin {
     const DeviceIdentity* device;
-    bool is_fallback;
     Neighbours entries;
   };
 
-  void list(const DeviceTable& section, bool is_fallback, std::vector<std::string>& retired);
+  using Usable = std::function<bool(const Listed&)>;
+
+  void list(const DeviceTable& section, std::vector<std::string>& retired);
+  [[nodiscard]] std::optional<Listed> from_table(const Problem& problem, const DeviceIdentity& device,
+                                                 const Usable& usable) const;
+  [[nodiscard]] std::optional<Listed> from_fallback(const Problem& problem, const DeviceIdentity& device,
+                                                    const Usable& usable) const;
   [[nodiscard]] Choice choice_of(const Listed& listed, const Problem& problem,
                                  const DeviceInfo& device) const;
 
   const Catalog& catalog_;
   Table table_;
-  Table fallback_;
+  Fallback fallback_;
   std::vector<Listed> listed_;
   std::unordered_map<std::string, std::vector<std::size_t>> by_problem_;
   std::unordered_map<std::string, std::vector<Kin>> by_class_;

@@ -6,6 +6,7 @@
 #include "device/cpu/cpu_device.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/range.hpp"
+#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -60,7 +61,9 @@ void SelectedPlan::run(const RunArguments& arguments) const {
 }
 
 Selector::Selector(const Catalog& catalog, Table table, DeviceOptions options)
-    : catalog_{catalog}, options_{std::move(options)}, lookup_{catalog, std::move(table), options_.warn} {
+    : catalog_{catalog},
+      options_{std::move(options)},
+      lookup_{catalog, std::move(table), options_.warn, builtin_table_for} {
   options_.sources = catalog.sources();
 }
 

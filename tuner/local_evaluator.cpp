@@ -24,7 +24,20 @@ void require_alive(Device& device) try { device.synchronize(); } catch (const De
 
 void LocalEvaluator::expect(const std::vector<Trial>& trials) {
   if (device_.info().identity.kind == DeviceKind::cpu) return;
-  for (const Trial& trial : trials) ahead_.add(catalog_.lower(trial.config, trial.problem, device_.info()));
+  for (const Trial& trial : trials) {
+    ahead_.add(catalog_.lower(trial.config, trial.problem, device_.info()));
+    if (trial.stage != Stage::probe) continue;
+    for (const Problem& problem : probes_for(trial))
+      ahead_.add(catalog_.lower(trial.config, problem, device_.info()));
+  }
+}
+
+std::vector<Problem> LocalEvaluator::probes_for(const Trial& trial) const {
+  std::vector<Problem> probes = trial.problem.probes();
+  std::erase_if(probes, [&](const Problem& p) {
+    return catalog_.refusal(trial.config, p, device_.info()).has_value();
+  });
+  return probes;
 }
 
 Outcome LocalEvaluator::evaluate(const Trial& trial) {
@@ -58,9 +71,7 @@ Outcome LocalEvaluator::measure(const Trial& trial) {
 
 Outcome LocalEvaluator::probe(const Trial& trial) {
   const DeviceInfo& info = device_.info();
-  std::vector<Problem> probes = trial.problem.probes();
-  std::erase_if(probes,
-                [&](const Problem& p) { return catalog_.refusal(trial.config, p, info).has_value(); });
+  const std::vector<Problem> probes = probes_for(trial);
   for (const Problem& problem : probes)
     ahead_.add(catalog_.lower(trial.config, problem, info), /*urgent=*/true);
 

@@ -24,6 +24,7 @@ class LocalEvaluator final : public Evaluator {
  private:
   Outcome measure(const Trial& trial);
   Outcome probe(const Trial& trial);
+  [[nodiscard]] std::vector<Problem> probes_for(const Trial& trial) const;
 
   const Catalog& catalog_;
   Device& device_;

@@ -49,6 +49,8 @@ class Search {
     }
   }
 
+  [[nodiscard]] const std::vector<Measured>& measured() const { return result_.measured; }
+
   // A candidate that fails its probes drops out, and the finals are held again without it.
   SearchResult decide() {
     while (!result_.winner) {
@@ -161,6 +163,14 @@ SearchResult search(const Problem& problem, const std::vector<Candidate>& candid
   Search search{problem, evaluator, pace};
   search.sweep(candidates, order);
   return search.decide();
+}
+
+std::vector<Measured> sweep(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
+                            Evaluator& evaluator) {
+  const Pace unhurried;
+  Search search{problem, evaluator, unhurried};
+  search.sweep(candidates, order);
+  return search.measured();
 }
 
 }  // namespace ft

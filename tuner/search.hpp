@@ -35,4 +35,8 @@ struct Pace {
 SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
                     Evaluator& evaluator, const Pace& pace = {});
 
+// The first part of a search alone: what was checked and timed, with no finals and no probes.
+std::vector<Measured> sweep(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
+                            Evaluator& evaluator);
+
 }  // namespace ft

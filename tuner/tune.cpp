@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <unordered_set>
 
 #include "formats/records.hpp"
 #include "formats/table_file.hpp"
 #include "tuner/journalled.hpp"
+#include "tuner/thin.hpp"
 #include "tuner/winners.hpp"
 
 namespace ft {
@@ -63,8 +65,11 @@ class Run {
   }
 
   std::vector<TableEntry> tune_all() {
+    if (options_.thin) thin_all();
     std::vector<Job*> open;
-    for (Job& job : jobs_) open.push_back(&job);
+    for (Job& job : jobs_) {
+      if (!job.finished) open.push_back(&job);
+    }
     if (options_.budget_seconds) {
       std::stable_sort(open.begin(), open.end(),
                        [](const Job* a, const Job* b) { return a->stake > b->stake; });
@@ -123,6 +128,41 @@ class Run {
       trials.push_back({problem, candidates[index].config});
     }
     journalled_.expect(trials);
+  }
+
+  void thin_all() {
+    std::map<std::string, std::vector<Job*>> classes;
+    for (Job& job : jobs_) {
+      const Problem& problem = job.done.workload.problem;
+      if (!problem.empty()) classes[problem.class_label()].push_back(&job);
+    }
+    for (const auto& kin : classes) thin_class(kin.second);
+  }
+
+  // Each workload's turn is among its few configurations; the default is only timed.
+  void thin_class(const std::vector<Job*>& kin) {
+    std::vector<ThinSubject> subjects;
+    for (const Job* job : kin) {
+      const Problem& problem = job->done.workload.problem;
+      std::vector<Candidate> candidates = candidates_for(problem);
+      std::erase_if(candidates, [](const Candidate& c) { return c.is_stock && !c.is_default; });
+      compile_ahead(problem, candidates);
+      subjects.push_back({problem, std::move(candidates)});
+    }
+    const auto shortlists = thin(subjects, options_.search, journalled_, [&](std::size_t i) {
+      journalled_.set_workload(kin[i]->done.workload.name);
+      show_progress(kin[i]->done.workload, 0, 1);
+    });
+    for (std::size_t i = 0; i < kin.size(); ++i) {
+      for (const Config& config : shortlists[i])
+        journalled_.expect({{subjects[i].problem, config, Stage::probe}});
+    }
+    for (std::size_t i = 0; i < kin.size(); ++i) {
+      std::vector<Candidate>& candidates = subjects[i].candidates;
+      for (Candidate& c : candidates) c.may_win = std::ranges::count(shortlists[i], c.config) > 0;
+      std::erase_if(candidates, [](const Candidate& c) { return !c.may_win && !c.is_default; });
+      take_turn(*kin[i], candidates);
+    }
   }
 
   void give_turns(const std::vector<Job*>& jobs) try {

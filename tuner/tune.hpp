@@ -22,6 +22,7 @@ struct TuneOptions {
   std::optional<double> budget_seconds;
   RunClock clock = [] { return 0.0; };  // needed with a budget
   bool allow_nondeterministic = false;
+  bool thin = false;  // see thin.hpp; not with a budget
 };
 
 struct TunedWorkload {

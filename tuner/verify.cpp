@@ -9,7 +9,7 @@ Verifier::Verifier(Device& device, const Workload& workload)
   if (workload.answer) known_.emplace(device, workload.problem, CheckOptions{.given = &*workload.answer});
 }
 
-Outcome Verifier::verify(Recipe recipe) {
+Outcome Verifier::verify(Recipe recipe, bool is_stock) {
   require_alive(device_);
   return outcome_of([&] {
     const auto plan = device_.load(std::move(recipe));
@@ -17,7 +17,7 @@ Outcome Verifier::verify(Recipe recipe) {
     if (!known_ || random.faulty()) return random;
     // A loss of precision is best shown on the values that the user gave.
     if (Outcome given = known_->check(*plan); !given.ok()) return given;
-    if (Outcome answer = known_->check_answer(*plan); !answer.ok() && random.ok()) return answer;
+    if (Outcome answer = known_->check_answer(*plan, is_stock); !answer.ok() && random.ok()) return answer;
     return random;
   });
 }

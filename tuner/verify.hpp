@@ -14,8 +14,9 @@ class Verifier {
   Verifier(Device& device, const Workload& workload);
 
   // Against the reference on random values; then, where there is a known answer, on its values against
-  // the reference and against the answer. Gives the first failure.
-  Outcome verify(Recipe recipe);
+  // the reference and against the answer. Gives the first failure. A stock kernel's roundings may differ from
+  // run to run, so it can pass one check and be inexact in the next.
+  Outcome verify(Recipe recipe, bool is_stock);
 
  private:
   Device& device_;

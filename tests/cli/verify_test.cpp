@@ -63,6 +63,21 @@ TEST_P(Verify, AnInexactStockIsShownAndFailsNothing) {
                                 : AllOf(HasSubstr("ok       w"), HasSubstr("error")));
 }
 
+TEST_P(Verify, OnlyStockMayMissAKnownAnswerByARoundingIn16Bits) {
+  const auto run = [&](const std::string& expected, const char* config) {
+    return verify(
+        {file_of("'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[1,1,1,1],'size':2,"
+                 "'align_corners':true,'input':[16,16,16,16],'tolerance':0,'expected':[" +
+                 expected + "]"),
+         "--config", config});
+  };
+  const Finished near = run("64.125", "stock");
+  EXPECT_EQ(near.status, 0) << near.out << near.err;
+  EXPECT_THAT(near.out, AllOf(HasSubstr("inexact  w"), HasSubstr("against the known answer")));
+  EXPECT_EQ(run("64.125", "default").status, 1);
+  EXPECT_EQ(run("70", "stock").status, 1);
+}
+
 TEST_P(Verify, TakesAConfigInPartAndRefusesAWrongOne) {
   const std::string file = file_of("'op':'upfirdn2d','shape':[1,2,40,90],'filter_shape':[4,4]");
   EXPECT_THAT(verify({file, "--config", "tiled:tile_w=64"}).out,

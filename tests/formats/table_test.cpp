@@ -24,6 +24,20 @@ TEST(Table, ReadsBackAsItWasWritten) {
   EXPECT_EQ(parse_table(to_text(Table{}), "t.json"), Table{});
 }
 
+TEST(Table, GivesAnExcerptByTheStartOfNames) {
+  Table table = sample_table();
+  table.devices[0].entries.push_back(sample_entry(80));
+  const auto part = [&](const char* prefix) {
+    return parse_table(excerpt(to_text(table), prefix), "t.json");
+  };
+  EXPECT_EQ(part(""), table);
+  EXPECT_EQ(part("blur-8"),
+            (Table{{{kCard, {sample_entry(8), sample_entry(80)}}, {kOtherCard, {sample_entry(8)}}}}));
+  EXPECT_EQ(part("blur-9"), (Table{{{kCard, {sample_entry(9)}}, {kOtherCard, {}}}}));
+  EXPECT_EQ(part("8"), (Table{{{kCard, {}}, {kOtherCard, {}}}}));
+  EXPECT_EQ(excerpt(to_text(Table{}), ""), to_text(Table{}));
+}
+
 TEST(Table, FromANewerFormatSaysSo) {
   EXPECT_THAT(refusal_with("'version': 1", "'version': 2, 'novelty': 0"),
               Says("t.json: version is 2", "newer firtune"));

@@ -20,7 +20,8 @@ class Lookups : public testing::Test {
   // "CONFIG MATCH", and " checked" where it was.
   std::string choose(const Problem& problem, const DeviceIdentity& device = kCard,
                      bool nondeterministic = false) {
-    const Lookup lookup{catalog, table, [&](const std::string& text) { warnings.push_back(text); }, fallback};
+    const Lookup lookup{catalog, table, [&](const std::string& text) { warnings.push_back(text); },
+                        [&](const Problem&) -> const Table& { return fallback; }};
     const Choice choice = lookup.choose(problem, {device}, nondeterministic);
     return fmt::format("{} {}{}", to_string(choice.config), name_of(choice.match),
                        choice.checked ? " checked" : "");
@@ -61,13 +62,26 @@ TEST_F(Lookups, ElseTheDefaultRule) {
   }
 }
 
-TEST_F(Lookups, TryTheFallbackTableAtEachStep) {
-  fallback = {{{kCard, {entry(blur(64, 64), toy(16)), entry(blur(100, 100), toy(32))}}}};
-  EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact checked");
-  EXPECT_EQ(choose(blur(100, 100)), "toy:x=32,y=1 exact checked");
-  EXPECT_EQ(choose(blur(104, 104)), "toy:x=2,y=1 nearest checked");
+TEST_F(Lookups, TryTheFallbackOnlyWhereTheTableHasNothing) {
+  fallback = {{{kCard,
+                {entry(blur(64, 64), toy(16)), entry(blur(96, 96), toy(32)),
+                 entry(blur(96, 96, ",'gain':2"), toy(4))}}}};
+  EXPECT_EQ(choose(blur(96, 96)), "toy:x=2,y=1 nearest checked");
   table.devices[0].device = kOtherCard;
-  EXPECT_EQ(choose(blur(104, 104)), "toy:x=32,y=1 nearest checked");
+  EXPECT_EQ(choose(blur(96, 96)), "toy:x=2,y=1 other_device");
+  table = {};
+  EXPECT_EQ(choose(blur(96, 96)), "toy:x=32,y=1 exact checked");
+  EXPECT_EQ(choose(blur(96, 96, ",'gain':2")), "toy:x=4,y=1 exact checked");
+  EXPECT_EQ(choose(blur(72, 72)), "toy:x=16,y=1 nearest checked");
+}
+
+TEST_F(Lookups, TakeFromTheFallbackOnlyALikeProblemOnItsArchitecture) {
+  table = {};
+  fallback = {{{kCard, {entry(blur(64, 64), toy(16)), entry(blur(64, 68), toy(2, 1, "gone"))}}}};
+  EXPECT_EQ(choose(blur(64, 68)), "toy:x=16,y=1 nearest checked");
+  EXPECT_EQ(choose(blur(128, 128)), "toy:x=1,y=1 default");
+  EXPECT_EQ(choose(blur(64, 64), {DeviceKind::cuda, "New", "sm_90"}), "toy:x=16,y=1 other_device checked");
+  EXPECT_EQ(choose(blur(64, 64), kOtherCard), "toy:x=1,y=1 default");
 }
 
 TEST_F(Lookups, AreNotCheckedForAnotherKernelOrAnotherSource) {

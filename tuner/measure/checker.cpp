@@ -151,14 +151,16 @@ Outcome Checker::check_twice(const Plan& plan) {
   return second;
 }
 
-Outcome Checker::check_answer(const Plan& plan) {
+Outcome Checker::check_answer(const Plan& plan, bool rough) {
   const KnownAnswer& answer = *options_.given;
   const auto bytes = static_cast<std::int64_t>(answer.expected.size() * sizeof(double));
   const Buffer expected = device_.allocate(bytes);
   device_.upload(expected.get(), answer.expected.data(), bytes);
   SurveyParams comparison = against_reference_;
   comparison.values = reinterpret_cast<const double*>(expected.get());
-  comparison.strict = comparison.loose = {facts(problem_.dtype()).roundoff, 0, answer.tolerance};
+  comparison.strict = {facts(problem_.dtype()).roundoff, 0, answer.tolerance};
+  comparison.loose.absolute += answer.tolerance;
+  if (!rough) comparison.loose = comparison.strict;
   Outcome outcome = judge(plan, comparison);
   if (!outcome.ok()) outcome.reason = "against the known answer, " + outcome.reason;
   return outcome;

@@ -23,8 +23,9 @@ class Checker {
   Outcome check(const Plan& plan);
   // The same, and then that a second run gives the same bits.
   Outcome check_twice(const Plan& plan);
-  // Against the expected values of `options.given`.
-  Outcome check_answer(const Plan& plan);
+  // Against the expected values of `options.given`. With `rough`, a miss that sums in 16 bits explain is
+  // inexact, not wrong.
+  Outcome check_answer(const Plan& plan, bool rough);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Guarded& input() const { return input_; }
