@@ -5,6 +5,7 @@ import random
 import resource
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import firtune.torch as ft
@@ -48,15 +49,16 @@ def main() -> None:
         gradient = torch.empty(16, 3, 4 * height, 4 * width, device="cuda")
         return ft.interpolate_backward(gradient, (16, 3, height, width), scale_factor=4, mode="bicubic")
 
-    def to_a_size(height: int, width: int) -> torch.Tensor:
-        gradient = torch.empty(16, 3, 224, 224, device="cuda")
-        return ft.interpolate_backward(gradient, (16, 3, height, width), size=224, mode="bicubic")
+    def to_a_size(batch: int, height: int, width: int) -> torch.Tensor:
+        gradient = torch.empty(batch, 3, 224, 224, device="cuda")
+        return ft.interpolate_backward(gradient, (batch, 3, height, width), size=224, mode="bicubic")
 
     with tempfile.TemporaryDirectory() as cache:
         os.environ["FIRTUNE_CACHE"] = cache
         report("ada/up2-256", Path(cache), ada)
         report("bicubic backward, by 4", Path(cache), by_a_factor)
-        report("bicubic backward, to 224", Path(cache), to_a_size)
+        report("bicubic backward, 16 images to 224", Path(cache), partial(to_a_size, 16))
+        report("bicubic backward, one image to 224", Path(cache), partial(to_a_size, 1))
 
 
 if __name__ == "__main__":

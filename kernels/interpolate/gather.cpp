@@ -23,6 +23,24 @@ int unless_sparse(const Problem& problem, Side side, int wish) {
   return rule.step > 1.5 * static_cast<double>(rule.reach(1)) ? 1 : wish;
 }
 
+// Whether the ratios look like those of sizes that change from call to call, and the bands' lengths with
+// them.
+bool has_chance_ratios(const Problem& problem) {
+  const auto whole = [&](Side side) {
+    const AxisRule rule{problem, side};
+    return std::max(rule.inputs, rule.outputs) % std::min(rule.inputs, rule.outputs) == 0;
+  };
+  return !problem.as<Interpolate>().scale_factor && !(whole(Side::x) && whole(Side::y));
+}
+
+// Short lengths go up to one of four, so that such sizes need few kernels.
+std::int64_t coarse(std::int64_t length) {
+  for (const int longest : {2, 3, 5, 8}) {
+    if (length <= longest) return longest;
+  }
+  return length;
+}
+
 int value_or_one(const Parameters& v, const char* name) { return v.contains(name) ? v.at(name) : 1; }
 
 struct Shares : AcrossShape {
@@ -31,6 +49,7 @@ struct Shares : AcrossShape {
         y{problem, Side::y},
         patch_y{v.at("loop_y")},
         lanes_x{value_or_one(v, "lanes_x")},
+        padded{v.contains("pad_bands") && v.at("pad_bands") == 1},
         block{v.at("block_x"), value_or_one(v, "block_y")},
         grid{patch_grid(problem.output, lanes, patch_y, patch_x)} {}
 
@@ -44,16 +63,20 @@ struct Shares : AcrossShape {
   [[nodiscard]] int chunk(std::int64_t span) const {
     const int most = std::min(64 / (patch_x * sum_words), 48 / words_per_load() * load);
     const std::int64_t wanted = lanes_x > 1 && planar ? load : batch_length(ceil_div(span, lanes_x), most);
-    return chunk_for(wanted, load, std::min(most, 24));
+    return chunk_for(padded ? coarse(std::max<std::int64_t>(wanted, std::min(patch_x, 3))) : wanted, load,
+                     std::min(most, 24));
   }
 
   [[nodiscard]] int rows(std::int64_t span, int chunk) const {
     const int words_per_row = chunk / load * words_per_load() + patch_y * sum_words;
-    return batch_length(ceil_div(span, block.y), std::min(72 / words_per_row, 8));
+    const int most = std::min(72 / words_per_row, 8);
+    const int batch = batch_length(ceil_div(span, block.y), most);
+    return padded && batch == span && coarse(batch) <= most ? static_cast<int>(coarse(batch)) : batch;
   }
 
   AxisRule y;
   int patch_y, lanes_x;
+  bool padded;
   Dim3 block;
   PatchGrid grid;
 };
@@ -102,11 +125,13 @@ Wishes patch_wishes(const Problem& problem, const DeviceInfo& device) {
             .minor = std::min(most_channel_lanes(problem), small ? 8 / size_of(problem.dtype()) : 8)};
   }
   const int across = grows ? std::max(vector_length(problem.output, 3, 4), 2) : x.step >= 3 ? 1 : 2;
-  const bool cubic_growth = grows && window(problem) >= 16 && share >= 2048;
+  // Where the ratios change, each further rule would be more kernels.
+  const bool plain = small && has_chance_ratios(problem);
+  const bool cubic_growth = grows && window(problem) >= 16 && share >= 2048 && !plain;
   const int down = (small && !cubic_growth) || (short_bands && !grows) ? 2 : 4;
   const double stride = x.step * across;
   return {.across = across,
-          .down = AxisRule{problem, Side::y}.step < 0.35 ? 2 * down : down,
+          .down = AxisRule{problem, Side::y}.step < (plain ? 0.25 : 0.35) ? 2 * down : down,
           .minor = unless_sparse(problem, Side::x,
                                  stride >= 6     ? 4
                                  : stride >= 2.5 ? 2
@@ -119,6 +144,9 @@ Space patch_space(const Problem& problem, const DeviceInfo& device) {
   add_patch_axes(space, problem, patch_wishes(problem, device));
   space.axis("block_x", {64, 128, 256}, 128);
   add_read_ahead(space, problem, device);
+  // A sweep is for one size, which gains nothing from padding.
+  space.optional_axis("pad_bands", {0, 1}, static_cast<int>(has_chance_ratios(problem)));
+  space.prefer([](const Parameters& v) { return v.at("pad_bands") == 0; });
   restrict_patch(space, problem);
   space.prefer([=](const Parameters& v) {
     const Shares s{problem, v};

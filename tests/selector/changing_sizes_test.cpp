@@ -61,7 +61,11 @@ INSTANTIATE_TEST_SUITE_P(
         Changing{"BicubicBackwardByAFactor",
                  "'op':'interpolate_backward','mode':'bicubic','shape':[16,3,H,W],'scale_factor':4", 32},
         Changing{"BicubicBackwardToASize",
-                 "'op':'interpolate_backward','mode':'bicubic','shape':[16,3,H,W],'size':224", 32}),
+                 "'op':'interpolate_backward','mode':'bicubic','shape':[16,3,H,W],'size':224", 32},
+        Changing{
+            "BicubicBackwardOfOneImage",
+            "'op':'interpolate_backward','mode':'bicubic','shape':[1,3,H,W],'size':224,'align_corners':true",
+            32}),
     [](const auto& info) { return info.param.name; });
 
 }  // namespace
