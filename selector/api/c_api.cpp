@@ -50,12 +50,12 @@ firtune_status firtune_selector_create(const firtune_selector_options* options, 
   return guarded([&] {
     required(selector, "selector") = nullptr;
     const auto given = options == nullptr ? firtune_selector_options{} : read_struct(options, "options");
-    check_range("plan_cache_bytes", given.plan_cache_bytes, 0, INT64_MAX, "Use 0 for the default, 64 MiB.");
+    check_range("plan_cache_bytes", given.plan_cache_bytes, 0, INT64_MAX, "Use 0 for the default, 16 MiB.");
     const DeviceOptions device_options = device_options_from(given);
     const std::string record = given.ignore_environment != 0 ? "" : environment("FIRTUNE_RECORD");
     *selector =
         new firtune_selector{{builtin_catalog(), table_from(given), device_options},
-                             PlanCache{given.plan_cache_bytes == 0 ? 64 << 20 : given.plan_cache_bytes},
+                             PlanCache{given.plan_cache_bytes == 0 ? 16 << 20 : given.plan_cache_bytes},
                              record.empty() ? nullptr : &Recorder::of(record),
                              device_options.warn};
   });

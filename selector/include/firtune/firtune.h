@@ -48,7 +48,7 @@ typedef struct firtune_selector_options {
   const char* cache_dir;  /* for compiled kernels. NULL: FIRTUNE_CACHE, else the XDG cache */
   void (*log)(void* context, const char* message); /* for warnings. NULL: standard error */
   void* log_context;
-  int64_t plan_cache_bytes;   /* 0: 64 MiB */
+  int64_t plan_cache_bytes;   /* 0: 16 MiB */
   int64_t ignore_environment; /* not 0: read no environment variable */
 } firtune_selector_options;
 

@@ -15,7 +15,7 @@ from firtune.torch._operators import DTYPES, Operator, empty_output
 # A plan, with the sizes and strides of its output.
 _Entry = tuple[_capi.Plan, tuple[int, ...], tuple[int, ...]]
 
-_MOST_ENTRIES = 1024
+_MOST_ENTRIES = 256  # each keeps its weights alive, past the limit of the selector's own cache
 
 
 def describe(x: Tensor) -> _capi.Tensor:
