@@ -5,6 +5,7 @@
 
 #include "kernels/common/read_ahead.hpp"
 #include "kernels/interpolate/across.hpp"
+#include "kernels/interpolate/gather_defaults.hpp"
 #include "kernels/interpolate/gather_params.cuh"
 
 namespace ft {
@@ -13,27 +14,7 @@ namespace {
 // Inputs under one output, past which one thread's loop is too long.
 constexpr std::int64_t kLongWindow = 256;
 
-std::int64_t window(const Problem& problem) {
-  return AxisRule{problem, Side::x}.reach(1) * AxisRule{problem, Side::y}.reach(1);
-}
-
-// `wish`, unless the axis skips inputs between its outputs: a patch would then read those too.
-int unless_sparse(const Problem& problem, Side side, int wish) {
-  const AxisRule rule{problem, side};
-  return rule.step > 1.5 * static_cast<double>(rule.reach(1)) ? 1 : wish;
-}
-
-// Whether the ratios look like those of sizes that change from call to call, and the bands' lengths with
-// them.
-bool has_chance_ratios(const Problem& problem) {
-  const auto whole = [&](Side side) {
-    const AxisRule rule{problem, side};
-    return std::max(rule.inputs, rule.outputs) % std::min(rule.inputs, rule.outputs) == 0;
-  };
-  return !problem.as<Interpolate>().scale_factor && !(whole(Side::x) && whole(Side::y));
-}
-
-// Short lengths go up to one of four, so that such sizes need few kernels.
+// Short lengths go up to one of four, so that changing ratios need few kernels.
 std::int64_t coarse(std::int64_t length) {
   for (const int longest : {2, 3, 5, 8}) {
     if (length <= longest) return longest;
@@ -101,47 +82,16 @@ void restrict_patch(Space& space, const Problem& problem) {
   });
 }
 
-struct Wishes {
-  int across, down, minor;
-};
-
-void add_patch_axes(Space& space, const Problem& problem, const Wishes& wishes) {
+void add_patch_axes(Space& space, const Problem& problem, const GatherWishes& wishes) {
   space.axis("loop_x", {1, 2, 4, 8}, unless_sparse(problem, Side::x, wishes.across));
   space.axis("loop_y", {1, 2, 4, 8}, unless_sparse(problem, Side::y, wishes.down));
   space.axis("loop_minor", {1, 2, 4, 8}, wishes.minor);
 }
 
-Wishes patch_wishes(const Problem& problem, const DeviceInfo& device) {
-  const AxisRule x{problem, Side::x};
-  const bool grows = problem.output.elements() >= problem.input.elements();
-  const bool short_bands = window(problem) <= 16;
-  // A small problem needs all the threads that it can get.
-  const std::int64_t share = problem.output.elements() / device.processors;
-  const bool small = share < 16384;
-  if (problem.layout() == Layout::nhwc) {
-    const int down = small || short_bands ? 2 : 4;
-    return {.across = (short_bands || small) && !grows && most_channel_lanes(problem) > 1 ? 1 : 2,
-            .down = share < 2048 && !grows ? 1 : down,
-            .minor = std::min(most_channel_lanes(problem), small ? 8 / size_of(problem.dtype()) : 8)};
-  }
-  const int across = grows ? std::max(vector_length(problem.output, 3, 4), 2) : x.step >= 3 ? 1 : 2;
-  // Where the ratios change, each further rule would be more kernels.
-  const bool plain = small && has_chance_ratios(problem);
-  const bool cubic_growth = grows && window(problem) >= 16 && share >= 2048 && !plain;
-  const int down = (small && !cubic_growth) || (short_bands && !grows) ? 2 : 4;
-  const double stride = x.step * across;
-  return {.across = across,
-          .down = AxisRule{problem, Side::y}.step < (plain ? 0.25 : 0.35) ? 2 * down : down,
-          .minor = unless_sparse(problem, Side::x,
-                                 stride >= 6     ? 4
-                                 : stride >= 2.5 ? 2
-                                                 : 1)};
-}
-
 Space patch_space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = problem.layout() == Layout::nchw;
   Space space;
-  add_patch_axes(space, problem, patch_wishes(problem, device));
+  add_patch_axes(space, problem, gather_patch_wishes(problem, device));
   space.axis("block_x", {64, 128, 256}, 128);
   add_read_ahead(space, problem, device);
   // A sweep is for one size, which gains nothing from padding.
@@ -158,51 +108,11 @@ Space patch_space(const Problem& problem, const DeviceInfo& device) {
   return space;
 }
 
-// A patch, and the threads that share its band along each axis.
-struct LongWishes {
-  Wishes patch;
-  int lanes_x, lanes_y;
-};
-
-LongWishes long_wishes(const Problem& problem, const DeviceInfo& device) {
-  const std::int64_t across = AxisRule{problem, Side::x}.reach(1);
-  const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
-  const int rows = problem.output.height() >= 8 ? 4 : 2;
-  if (problem.layout() == Layout::nchw) {
-    return {.patch = {.across = 2, .down = rows, .minor = 4},
-            .lanes_x = across < 16   ? 1
-                       : across < 64 ? 8
-                                     : 32,
-            .lanes_y = down < 4    ? 1
-                       : down < 16 ? 4
-                                   : 8};
-  }
-  const int minor = std::min(most_channel_lanes(problem), 8 / size_of(problem.dtype()));
-  LongWishes wishes{.patch = {.across = 2, .down = rows, .minor = minor},
-                    .lanes_x = across < 8    ? 1
-                               : across < 48 ? 2
-                                             : 4,
-                    .lanes_y = down < 4    ? 1
-                               : down < 24 ? 4
-                               : down < 96 ? 8
-                                           : 16};
-  // The fewer the outputs, the more threads each gets.
-  const std::int64_t share = problem.output.elements() / device.processors;
-  const auto threads = [&] {
-    return share * wishes.lanes_x * wishes.lanes_y / minor / wishes.patch.across / wishes.patch.down;
-  };
-  if (threads() < 200) wishes.patch.down = 2;
-  if (threads() < 768 && across >= 24) wishes.lanes_x = 4;
-  if (threads() < 200) wishes.patch.across = 1;
-  if (share < 64) wishes.patch = {.across = 1, .down = 1, .minor = minor};
-  return wishes;
-}
-
 Space long_space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = problem.layout() == Layout::nchw;
-  const LongWishes wishes = long_wishes(problem, device);
+  const GatherWishes wishes = gather_long_wishes(problem, device);
   Space space;
-  add_patch_axes(space, problem, wishes.patch);
+  add_patch_axes(space, problem, wishes);
   space.axis("block_x", {32, 128}, wishes.lanes_y == 1 ? 128 : 32);
   space.axis("block_y", {1, 2, 4, 8, 16}, wishes.lanes_y);
   space.axis("lanes_x", {1, 2, 4, 8, 32, 128}, wishes.lanes_x);
@@ -223,7 +133,7 @@ Space long_space(const Problem& problem, const DeviceInfo& device) {
     const bool good_block = s.block.x == (s.block.y == 1 || s.lanes_x > 32 ? 128 : 32);
     const bool good_patch = s.patch_x <= 2 * s.patch_y && s.patch_y <= 2 * s.patch_x;
     return s.shared() && good_lanes && good_block && good_patch && s.block.y <= s.y.reach(s.patch_y) &&
-           s.threads() <= 300'000 && window(problem) >= (planar ? 2 * kLongWindow : 16);
+           s.threads() <= 300'000 && gather_window(problem) >= (planar ? 2 * kLongWindow : 16);
   });
   return space;
 }
@@ -264,19 +174,20 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
 }  // namespace
 
 Family resize_gather_patch() {
-  return {
-      .name = "gather_patch",
-      .sources = {"kernels/interpolate/gather.cpp", "kernels/interpolate/gather.cuh"},
-      .serves = is_weighted_resize,
-      .refusal = [](const Problem& problem) -> std::optional<std::string> {
-        if (window(problem) > kLongWindow) return "it is for short bands";
-        return {};
-      },
-      // Channels-last threads can share a sum sooner, since each still loads whole vectors.
-      .suits =
-          [](const Problem& problem) { return problem.layout() == Layout::nchw || window(problem) <= 100; },
-      .space = patch_space,
-      .lower = lower};
+  return {.name = "gather_patch",
+          .sources = {"kernels/interpolate/gather.cpp", "kernels/interpolate/gather.cuh"},
+          .serves = is_weighted_resize,
+          .refusal = [](const Problem& problem) -> std::optional<std::string> {
+            if (gather_window(problem) > kLongWindow) return "it is for short bands";
+            return {};
+          },
+          // Channels-last threads can share a sum sooner, since each still loads whole vectors.
+          .suits =
+              [](const Problem& problem) {
+                return problem.layout() == Layout::nchw || gather_window(problem) <= 100;
+              },
+          .space = patch_space,
+          .lower = lower};
 }
 
 Family resize_gather_long() {

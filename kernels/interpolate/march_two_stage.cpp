@@ -116,6 +116,8 @@ bool suits(const Problem& problem) {
   const std::int64_t band = std::max(x.reach(1), y.reach(1));
   if (!flat && band > (whole_rows ? 48 : 32)) return false;
   if (band > (planar ? 8 : 20)) return true;
+  // A plain march would load such rows a lone 16-bit element at a time, and far apart.
+  if (planar && problem.input.vector_bytes(3) == 2 && problem.bytes() >= 16 << 20) return true;
   return (y.op.mode == Mode::bicubic || y.reach(1) >= 12) &&
          (flat || problem.bytes() < (whole_rows ? 32 : 24) << 20);
 }

@@ -65,30 +65,52 @@ std::optional<std::string> refusal(const Problem& problem) {
 }
 
 // Its threads share the work out further than a march's. That pays in small problems, and over very long
-// bands if each load is 16 bytes of floats.
+// bands if each load is 16 bytes.
 bool suits(const Problem& problem) {
   const AxisRule y{problem, Side::y};
   const int vector = problem.input.vector_bytes(3);
   if (y.step < 3 || y.reach(1) <= 12) return false;
   if (y.step <= 12) return vector >= 4 && problem.bytes() < 16 << 20;
-  return (vector == 16 && size_of(problem.dtype()) > 2) || y.step > 48 || problem.bytes() < 16 << 20;
+  return vector == 16 || y.step > 48 || problem.bytes() < 16 << 20;
+}
+
+struct Wishes {
+  int tile_w = 256, tile_h = 4, rows = 4, splits = 1;
+};
+
+Wishes wishes_for(const Problem& problem, const DeviceInfo& device) {
+  const std::int64_t band = AxisRule{problem, Side::y}.reach(1);
+  const std::int64_t width = problem.input.width();
+  // For each multiprocessor, with one to each vector of each strip. The fewer, the more share a band.
+  const std::int64_t threads = problem.output.planes() * ceil_div(problem.output.height(), 4) * width /
+                               vector_length(problem.input, 3, 8) / device.processors;
+  const bool few = threads < 72;
+  Wishes wishes;
+  if (few && problem.bytes() < 4 << 20) wishes.rows = 2;
+  if (band < 48) {
+    if (problem.input.vector_bytes(3) == 16) wishes.rows = 2;
+    if (few && band >= 20) wishes.splits = 4;
+    return wishes;
+  }
+  wishes.splits = few ? 8 : threads < 128 && problem.input.vector_bytes(3) == 16 ? 4 : 2;
+  if (few) wishes.tile_w = 128;
+  // Parts of a row would be largely halo.
+  if (!few && width > 288 && problem.bytes() >= 8 << 20) {
+    if (threads >= 300) wishes.splits = 1;
+    wishes.tile_w = width > 1152 ? 2048 : 1024;
+    wishes.tile_h = 2;
+  }
+  return wishes;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
-  const std::int64_t down = AxisRule{problem, Side::y}.reach(1);
-  const bool long_bands = down >= 48;
-  // A thread to each vector of each strip would leave the card mostly idle.
-  const bool few = problem.output.planes() * ceil_div(problem.output.height(), 4) * problem.input.width() /
-                       vector_length(problem.input, 3, 8) <
-                   72 * std::int64_t{device.processors};
+  const Wishes wishes = wishes_for(problem, device);
   Space space;
-  space.axis("tile_w", {128, 256, 512, 1024, 2048}, long_bands && few ? 128 : 256);
-  space.axis("tile_h", {2, 4, 8, 16}, 4);
+  space.axis("tile_w", {128, 256, 512, 1024, 2048}, wishes.tile_w);
+  space.axis("tile_h", {2, 4, 8, 16}, wishes.tile_h);
   space.axis("loop_x", {1, 2, 4}, AxisRule{problem, Side::x}.step <= 5 ? 2 : 1);
-  space.axis(
-      "loop_y", {1, 2, 4, 8},
-      (!long_bands && problem.input.vector_bytes(3) == 16) || (few && problem.bytes() < 4 << 20) ? 2 : 4);
-  space.axis("block_y", {1, 2, 4, 8}, long_bands ? (few ? 8 : 2) : few && down >= 20 ? 4 : 1);
+  space.axis("loop_y", {1, 2, 4, 8}, wishes.rows);
+  space.axis("block_y", {1, 2, 4, 8}, wishes.splits);
 
   space.require("the sums fit in registers", [=](const Parameters& v) {
     const Tiling t{problem, v};

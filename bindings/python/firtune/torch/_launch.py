@@ -61,9 +61,9 @@ class _Planner:
             if self._recording:
                 self._flush_when_a_worker_ends()
                 return
-            if len(self.entries) >= _MOST_ENTRIES:
-                del self.entries[next(iter(self.entries))]
             self.entries[key] = entry
+            if len(self.entries) > _MOST_ENTRIES:
+                del self.entries[next(iter(self.entries))]
 
     def _flush_when_a_worker_ends(self) -> None:
         """A forked worker skips the C library's exit handlers, one of which writes the record."""
