@@ -46,9 +46,7 @@ class Environment:
         return succeed(*words, cwd=self.folder, env=self.variables() | variables)
 
     def check_tune(self):
-        self.run(
-            "firtune", "tune", "starter", "--only", "sg2/g-blur-8-f32", "--budget", 5, "-o", "table.json"
-        )
+        self.run("firtune", "tune", "starter", "--only", "sg2/g-blur-8-f32", "-o", "table.json")
         said = self.run("firtune", "explain", "starter", "--table", "table.json", "--json")
         matches = {entry["name"]: entry["match"] for entry in json.loads(said)["workloads"]}
         assert matches["sg2/g-blur-8-f32"] == "exact"

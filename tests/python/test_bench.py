@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from programs import AWKWARD, firtune, write_named_blurs
+from programs import AWKWARD, ROOT, blurs, firtune, run, succeed, write_named_blurs
 
 COMPARE_PY = Path("/usr/share/benchmark/compare.py")
 
@@ -117,3 +117,21 @@ def test_ncu_picks_out_one_workloads_kernel(gpu, tmp_path):
     assert command != printed
     done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout.count('Profiling "') == done.stdout.count('Profiling "upfirdn2d_') == 1
+
+
+def test_untuned_gives_shares_of_a_thinned_tables_speed_and_refuses_a_table_that_lacks_one(tmp_path):
+    workloads, table = tmp_path / "workloads.json", tmp_path / "table.json"
+    workloads.write_text(json.dumps({"workloads": blurs([8, 12])}))
+    untuned = [sys.executable, ROOT / "bench" / "untuned.py", workloads, "--table", table]
+    firtune("tune", workloads, "--thin", "--budget", 5, "-o", table, status=2)
+    firtune("tune", workloads, "--thin", "--only", "blur-8", "-o", table)
+    assert "no entry for blur-12" in run(*untuned).stderr
+
+    firtune("tune", workloads, "--thin", "-o", table)
+    lines = succeed(*untuned).splitlines()
+    assert [line.split()[:2] for line in lines[:3]] == [
+        ["blur-8", "default"],
+        ["blur-12", "default"],
+        ["2", "default"],
+    ]
+    assert [line.partition(":")[0] for line in lines[3:]] == ["selected", "default"]
