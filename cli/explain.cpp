@@ -6,7 +6,6 @@
 #include "cli/setup.hpp"
 #include "formats/records.hpp"
 #include "reports/columns.hpp"
-#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -38,13 +37,13 @@ std::string origin(const Choice& choice) {
 Exit run_explain(const CommonArguments& common, bool as_json) {
   const std::vector<Workload> workloads = load_workloads(common);
   const Catalog catalog = make_catalog(common);
-  const Lookup lookup{catalog, load_table(table_path(common)), tell, builtin_table_for};
+  const Selector selector{catalog, load_table(table_path(common)), device_options(common, catalog)};
   const DeviceInfo device = open_chosen_device(common, catalog)->info();
 
   OrderedJson list = OrderedJson::array();
   std::vector<Row> rows{{"workload", "match", "checked", "entry", "workspace", "config"}};
   for (const Workload& workload : workloads) {
-    const Choice choice = lookup.choose(workload.problem, device, common.allow_nondeterministic);
+    const Choice choice = selector.lookup().choose(workload.problem, device, common.allow_nondeterministic);
     const std::int64_t workspace = catalog.lower(choice.config, workload.problem, device).workspace_bytes;
     list.push_back(to_json(workload, choice, workspace));
     rows.push_back({workload.name, std::string{name_of(choice.match)}, choice.checked ? "yes" : "no",

@@ -10,7 +10,6 @@
 #include "cli/console.hpp"
 #include "cli/settings.hpp"
 #include "cli/setup.hpp"
-#include "selector/builtin_table.hpp"
 #include "tuner/compile_ahead.hpp"
 
 namespace ft {
@@ -65,7 +64,7 @@ void verify_workload(const Workload& workload, const std::vector<Config>& config
 Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments) {
   const std::vector<Workload> workloads = load_workloads(common);
   const Catalog catalog = make_catalog(common);
-  const Lookup lookup{catalog, load_table(table_path(common)), tell, builtin_table_for};
+  const Selector selector{catalog, load_table(table_path(common)), device_options(common, catalog)};
   const auto device = open_chosen_device(common, catalog);
   const DeviceInfo& info = device->info();
   std::vector<Resolved> named;
@@ -75,7 +74,7 @@ Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments)
     const Problem& problem = workloads[index].problem;
     if (!named.empty())
       return named[index].config ? std::vector{*named[index].config} : std::vector<Config>{};
-    const Config chosen = lookup.choose(problem, info, common.allow_nondeterministic).config;
+    const Config chosen = selector.lookup().choose(problem, info, common.allow_nondeterministic).config;
     std::vector<Config> configs;
     if (arguments.all_candidates && !problem.empty()) configs = catalog.candidates(problem, info);
     if (std::find(configs.begin(), configs.end(), chosen) == configs.end()) configs.push_back(chosen);
