@@ -2,7 +2,7 @@
 
 #include "bench/bench.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/benchmark_commands.hpp"
 #include "cli/console.hpp"

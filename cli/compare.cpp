@@ -1,6 +1,6 @@
 // firtune compare
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

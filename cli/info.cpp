@@ -1,6 +1,6 @@
 // firtune info
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/console.hpp"
 #include "cli/setup.hpp"

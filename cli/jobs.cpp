@@ -1,6 +1,6 @@
 #include "cli/jobs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/console.hpp"
 #include "cli/settings.hpp"

@@ -1,6 +1,6 @@
 // firtune merge
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/console.hpp"
 #include "cli/setup.hpp"

@@ -2,7 +2,7 @@
 
 #include "device/cuda/precompile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

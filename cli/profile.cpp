@@ -2,7 +2,7 @@
 
 #include "bench/profile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 // firtune verify --refresh
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

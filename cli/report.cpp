@@ -1,6 +1,6 @@
 // firtune report
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/benchmark_commands.hpp"
 #include "cli/console.hpp"

@@ -1,6 +1,6 @@
 #include "cli/setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

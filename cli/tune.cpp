@@ -1,6 +1,6 @@
 // firtune tune
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include "tuner/verify.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

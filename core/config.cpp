@@ -1,6 +1,6 @@
 #include "core/config.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ft {
 

@@ -1,6 +1,6 @@
 #include "core/errors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "core/upfirdn2d.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

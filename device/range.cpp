@@ -1,6 +1,6 @@
 #include "device/range.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ft {
 

@@ -1,6 +1,6 @@
 #include "device/sources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/errors.hpp"
 #include "core/files.hpp"

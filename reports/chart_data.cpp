@@ -1,6 +1,6 @@
 // The data of the page's charts. Candidates are many, so each is a bare list of numbers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>

@@ -4,7 +4,7 @@
 
 #include "reports/gate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "selector/recorder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "selector/selector.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/files.hpp"
 #include "device/cpu/cpu_device.hpp"

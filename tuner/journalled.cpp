@@ -1,6 +1,6 @@
 #include "tuner/journalled.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "tuner/local_evaluator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tuner/worker_evaluator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <nlohmann/json.hpp>
 

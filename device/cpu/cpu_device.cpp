@@ -1,6 +1,6 @@
 #include "device/cpu/cpu_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 

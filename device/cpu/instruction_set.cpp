@@ -1,6 +1,6 @@
 #include "device/cpu/instruction_set.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #include <array>

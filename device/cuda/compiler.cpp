@@ -1,6 +1,6 @@
 #include "device/cuda/compiler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

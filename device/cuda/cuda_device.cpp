@@ -1,6 +1,6 @@
 #include "device/cuda/cuda_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <tuple>

@@ -1,6 +1,6 @@
 #include "device/cuda/driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "device/cuda/precompile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <mutex>

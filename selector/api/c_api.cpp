@@ -1,7 +1,7 @@
 // The functions of firtune.h that serve every operator.
 
 #include <firtune/firtune.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

@@ -1,7 +1,7 @@
 // What the functions of firtune.h share. No exception leaves them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "selector/api/structs.hpp"
 #include "selector/plan_cache.hpp"

@@ -1,6 +1,6 @@
 #include "selector/api/structs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/errors.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "tests/support/families.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/records.hpp"
 #include "kernels/cpu/cpu_loops.hpp"

@@ -1,7 +1,7 @@
 #include "tests/emulation/emulated_device.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/files.hpp"
 #include "core/text.hpp"

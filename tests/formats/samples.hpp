@@ -1,7 +1,7 @@
 // Small records, and a way to look at refusals, for the tests of files and of what reads them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "core/errors.hpp"

@@ -3,7 +3,7 @@
 // Each step runs in a process of its own, which reports its processor time and its peak of added memory.
 // All workloads are of one class, the hardest case for a lookup.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
