@@ -1,6 +1,6 @@
 #include "kernels/catalog.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

@@ -26,7 +26,7 @@ double triangle(double x) { return std::max(1 - std::abs(x), 0.0); }
 
 double cubic(double x, double a) {
   x = std::abs(x);
-  if (x < 1) return (a + 2) * x * x * x - (a + 3) * x * x + 1;
+  if (x < 1) return (x - 1) * ((a + 2) * x * x - x - 1);
   return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
 }
 
@@ -102,6 +102,7 @@ AxisMatrices matrices(const Interpolate& op, const Problem& problem, int which) 
   const auto matrix = [&](const auto& triplets) {
     Sparse forward{m, n};
     forward.setFromTriplets(triplets.begin(), triplets.end());  // adds up taps that clamp to one input
+    forward.prune([](Index, Index, double weight) { return weight != 0; });  // or it would pass on a NaN
     return op.backward ? Sparse{forward.transpose()} : forward;
   };
   return {matrix(weights), matrix(envelope)};
@@ -127,7 +128,7 @@ void run_reference(const Interpolate& op, const Problem& problem, std::span<cons
   Plane::Map(plane.expected.data(), a.weights.rows(), b.weights.rows()) =
       a.weights * Plane{input * b.weights.transpose()};
   Plane::Map(plane.magnitude.data(), a.weights.rows(), b.weights.rows()) =
-      a.envelope * Plane{input.cwiseAbs() * b.envelope.transpose()};
+      a.envelope * Plane{finite_sizes(input) * b.envelope.transpose()};
 }
 
 }  // namespace ft

@@ -3,13 +3,10 @@
 #include <algorithm>
 
 namespace ft {
-namespace {
 
 Terms terms_of(const Problem& problem) {
   return std::visit([&](const auto& op) { return terms(op, problem); }, problem.op);
 }
-
-}  // namespace
 
 void run_reference(const Problem& problem, std::span<const double> filter, const ReferencePlane& plane) {
   std::visit([&](const auto& op) { run_reference(op, problem, filter, plane); }, problem.op);

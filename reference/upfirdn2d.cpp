@@ -80,7 +80,7 @@ void run_reference(const Upfirdn2d& op, const Problem& problem, std::span<const 
   const Index columns = problem.output.width();
   Plane::Map(plane.expected.data(), rows, columns) = op.gain * upfirdn2d(op, input, taps);
   Plane::Map(plane.magnitude.data(), rows, columns) =
-      std::abs(op.gain) * upfirdn2d(op, input.cwiseAbs(), taps.cwiseAbs());
+      std::abs(op.gain) * upfirdn2d(op, finite_sizes(input), taps.cwiseAbs());
 }
 
 }  // namespace ft

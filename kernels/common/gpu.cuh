@@ -123,6 +123,13 @@ FT_INLINE const T* stepped(const T* address, int count, int bytes) {
 #endif
 }
 
+// Hides where a value came from, so that the compiler holds no registers to reuse what it worked out from it
+// earlier.
+FT_INLINE int opaque(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 // Ends one arm of a branch, so that the compiler does not merge it with the other at the cost of moves.
 FT_INLINE void keep_apart() { asm volatile(""); }
 

@@ -63,7 +63,7 @@ void write_tables(const AxisRule& rule, BandAxis& axis, std::vector<std::byte>& 
     const Band& band = bands[o / axis.group];
     i64 at = band.weights + (matrix.first(o) - band.first) * axis.group + o % axis.group;
     for (const double weight : matrix.row(o)) {
-      set_weight(&constants[axis.weights_at], axis.sum_bytes, at, weight);
+      set_weight(&constants[axis.weights_at], axis.sum_bytes, at, weight == 0 ? 0 : weight);  // never -0
       at += axis.group;
     }
   }
@@ -173,9 +173,12 @@ void BandReader::write_filter_weights(const void* filter, void* weights) const {
       for (i64 input = 0; input < span_; ++input) {
         for (i64 output = 0; output < axis_.group; ++output) {
           const i64 tap = first_tap + input * fir.up - output * fir.down;
-          const bool reached = tap >= 0 && tap < fir.taps;
-          set_weight(weights, axis_.sum_bytes, at++,
-                     reached ? axis_.filter.tap(filter, layer * fir.taps + tap) * axis_.filter.gain : 0);
+          double weight = 0;
+          if (tap >= 0 && tap < fir.taps) {
+            weight = axis_.filter.tap(filter, layer * fir.taps + tap) * axis_.filter.gain;
+            if (weight == 0) weight = -0.0;  // see is_padding
+          }
+          set_weight(weights, axis_.sum_bytes, at++, weight);
         }
       }
     }

@@ -4,6 +4,7 @@
 // in elements. A sum adds its terms in the order given, so no unrolling or tiling changes its bits.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 
 #include "core/dtype.hpp"
@@ -22,6 +23,13 @@ struct Band {
   int count;
   int weights;  // where its block starts: input by input, a weight for each of the outputs
 };
+
+// Among a band's weights, +0 is no term of the sum. A filter's tap is a term even where it is zero, and is
+// then -0.
+template <class Sum>
+bool is_padding(Sum weight) {
+  return weight == 0 && !std::signbit(weight);
+}
 
 struct Bands {
   const Band* bands;

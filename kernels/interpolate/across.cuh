@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/common/gpu.cuh"
+#include "kernels/common/non_finite.cuh"
 #include "kernels/common/views.cuh"
 #include "kernels/interpolate/bands.cuh"
 
@@ -47,6 +48,7 @@ class Across {
     }
   }
 
+  template <bool kSkipZeros>
   FT_INLINE void resize(const RawRow& raw, Row& row) const {
     FT_UNROLL
     for (int i = 0; i < kChunk * kLanes; ++i) {
@@ -54,7 +56,8 @@ class Across {
       FT_UNROLL
       for (int x = 0; x < kPatchX; ++x) {
         Sum& sum = row[x * kLanes + i % kLanes];
-        sum = weights_[i / kLanes][x] * value + (i < kLanes ? 0 : sum);
+        if (i < kLanes) sum = 0;
+        add_term<kSkipZeros>(sum, weights_[i / kLanes][x], value);
       }
     }
   }

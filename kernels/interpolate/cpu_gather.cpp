@@ -8,6 +8,7 @@
 #include <array>
 
 #include "kernels/common/dispatch.hpp"
+#include "kernels/common/non_finite.cuh"
 #include "kernels/common/patch_grid.hpp"
 #include "kernels/family.hpp"
 #include "kernels/interpolate/bands.hpp"
@@ -88,7 +89,7 @@ class Tile {
       Sum* sums = sums_.data() + (x - left_) * lanes_;
       if (lanes_ == 1) {
         Sum sum = 0;
-        for (int i = from; i < to; ++i) sum += weights[i - start] * row_[i - first];
+        for (int i = from; i < to; ++i) add_term<true>(sum, weights[i - start], row_[i - first]);
         *sums += sum;
         continue;
       }
@@ -100,6 +101,7 @@ class Tile {
   template <class Value>
   static void add_scaled(Sum* __restrict sums, const Value* __restrict values, i64 step, i64 count,
                          Sum weight) {
+    if (weight == 0) return;  // zero times infinity would be NaN
     if (step == 1) {
       for (i64 i = 0; i < count; ++i) sums[i] += weight * widen(values[i]);
     } else {

@@ -16,6 +16,7 @@ namespace ft {
 using Patch = Row[kPatchY];
 
 // Adds inputs `column` ... of the patch's span, over this thread's rows.
+template <bool kSkipZeros>
 FT_INLINE void add_chunk(const ResizeGatherParams& p, const T* plane, const void* constants, int group_y,
                          int group_x, int column, Patch& sums) {
   const Across across{p.x, p.input, constants, group_x, column};
@@ -36,10 +37,26 @@ FT_INLINE void add_chunk(const ResizeGatherParams& p, const T* plane, const void
     FT_UNROLL
     for (int r = 0; r < kRows; ++r) {
       Row resized;
-      across.resize(raw[r], resized);
+      across.resize<kSkipZeros>(raw[r], resized);
       FT_UNROLL
       for (int i = 0; i < kPatchY * kWidth; ++i)
-        sums[i / kWidth][i % kWidth] += down[r][i / kWidth] * resized[i % kWidth];
+        add_term<kSkipZeros>(sums[i / kWidth][i % kWidth], down[r][i / kWidth], resized[i % kWidth]);
+    }
+  }
+}
+
+// This thread's share of the patch's sums.
+template <bool kSkipZeros>
+FT_INLINE void sum_patch(const ResizeGatherParams& p, const T* plane, const void* constants,
+                         const PatchPlace<Index>& at, int lane, bool active, Patch& sums) {
+  FT_UNROLL
+  for (int i = 0; i < kPatchY * kWidth; ++i) sums[i / kWidth][i % kWidth] = 0;
+  if constexpr (kOneChunk) {
+    add_chunk<kSkipZeros>(p, plane, constants, at.y, at.x, 0, sums);
+  } else {
+    FT_NO_UNROLL
+    for (int column = lane * kChunk; column < p.x.span && active; column += p.lanes_x.value * kChunk) {
+      add_chunk<kSkipZeros>(p, plane, constants, at.y, at.x, column, sums);
     }
   }
 }
@@ -85,15 +102,11 @@ FT_KERNEL(ResizeGatherParams, kShared ? 512 : 256, kEagerLoads) {
   const int rows = static_cast<int>(p.output.sizes[2]) - at.y * kPatchY;
   const int columns = static_cast<int>(p.output.sizes[3]) - at.x * kPatchX;
 
-  Patch sums = {};
-  if constexpr (kOneChunk) {
-    add_chunk(p, input, weights, at.y, at.x, 0, sums);
-  } else {
-    FT_NO_UNROLL
-    for (int column = lane * kChunk; column < p.x.span && active; column += p.lanes_x.value * kChunk) {
-      add_chunk(p, input, weights, at.y, at.x, column, sums);
-    }
-  }
+  Patch sums;
+  sum_patch<false>(p, input, weights, at, lane, active, sums);
+  FiniteCheck<Sum> check;
+  check.see<kWidth>(sums[0]);  // every input row is added to every row of the patch
+  if (!check.passed()) sum_patch<true>(p, input, weights, at, lane, active, sums);
 
   if constexpr (kShared) {
     combine(p, lane, sums, [&](int pixel, const Sum* values) {

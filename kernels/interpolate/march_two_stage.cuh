@@ -22,7 +22,9 @@ struct Tile {
   int image, channel, channels, group, column, top, rows;
 };
 
-FT_INLINE void resize_down(const MarchTwoStageParams& p, const Tile& tile, const Strip& strip,
+// Each stage returns whether its sums were finite.
+template <bool kSkipZeros>
+FT_INLINE bool resize_down(const MarchTwoStageParams& p, const Tile& tile, const Strip& strip,
                            const T* source, const void* constants, Sum* staged) {
   const T* input = source + p.input.offset<i64>(tile.image, tile.channel, strip.first_row, tile.column);
   // Places past the tensor repeat its last element, under weights of zero or for no output.
@@ -40,7 +42,7 @@ FT_INLINE void resize_down(const MarchTwoStageParams& p, const Tile& tile, const
   Run raw[kAhead][kPacks] = {};
   Run* ring = reinterpret_cast<Run*>(shared_memory() + p.ring_offset) +
               thread_index() / 32 * 32 * kAhead * kPacks + thread_index() % 32;
-  march<Sum, kPacks * kLoad, !kAsync>(
+  return march<Sum, kPacks * kLoad, kAhead, !kAsync, kSkipZeros>(
       p.y, constants, strip, tile.top, tile.top + tile.rows,
       [&](int slot, bool wanted) {
         FT_UNROLL
@@ -72,46 +74,54 @@ FT_INLINE void resize_down(const MarchTwoStageParams& p, const Tile& tile, const
 }
 
 // Channels-last columns lie `channels` apart.
-FT_INLINE void add_chunk(const Sum (&across)[kChunk][kPatchX], const Sum* staged, int channels, Sum* sums) {
+template <bool kSkipZeros, int kLength>
+FT_INLINE void add_chunk(const Sum (&across)[kLength][kPatchX], const Sum* staged, int channels, Sum* sums) {
   FT_UNROLL
-  for (int v = 0; v < kChunk * kLanes / kRead; ++v) {
+  for (int v = 0; v < kLength * kLanes / kRead; ++v) {
     const Pack<Sum, kRead> pack = load_pack<kRead>(staged + v * (kChannelsFirst ? channels : kRead));
     FT_UNROLL
     for (int i = 0; i < kRead * kPatchX; ++i) {
       const int at = v * kRead + i / kPatchX;
-      sums[i % kPatchX * kLanes + at % kLanes] += across[at / kLanes][i % kPatchX] * pack.words[i / kPatchX];
+      add_term<kSkipZeros>(sums[i % kPatchX * kLanes + at % kLanes], across[at / kLanes][i % kPatchX],
+                           pack.words[i / kPatchX]);
     }
   }
 }
 
-FT_INLINE void resize_across(const MarchTwoStageParams& p, const Tile& tile, int item, const Sum* staged,
+template <bool kSkipZeros>
+FT_INLINE bool resize_across(const MarchTwoStageParams& p, const Tile& tile, int item, const Sum* staged,
                              const void* constants, T* target) {
   int channel = kChannelsFirst ? p.slices.peel(item) * kLanes : 0;
   const int group = tile.group + p.groups.peel(item);
   if (!kChannelsFirst) channel = p.slices.peel(item);
-  if (channel >= tile.channels || group >= p.x.groups) return;
-  Sum across[kChunk][kPatchX];
+  if (channel >= tile.channels || group >= p.x.groups) return true;
+  // Skipping zeros takes registers, which short chunks make up for.
+  constexpr int kLength = kSkipZeros ? kRead / kLanes : kChunk;
+  constexpr bool kKeepWeights = kOneChunk && !kSkipZeros;
+  Sum across[kLength][kPatchX];
   const auto load_weights = [&](int first) {
     const Sum* table = p.x.weights<Sum>(constants, group) + first * p.x.tap_stride;
     FT_UNROLL
-    for (int k = 0; k < kChunk; ++k) load_run<kPatchX>(table + k * p.x.tap_stride, across[k]);
+    for (int k = 0; k < kLength; ++k) load_run<kPatchX>(table + k * p.x.tap_stride, across[k]);
   };
-  if (kOneChunk) load_weights(0);
+  if (kKeepWeights) load_weights(0);
 
   const int column = p.x.start(group) - tile.column;
   staged += kChannelsFirst ? column * p.inner.value + channel : channel * p.inner.value + column;
   T* output =
       target + p.output.offset<i64>(tile.image, tile.channel + channel, tile.top + item, group * kPatchX);
   const int columns = static_cast<int>(p.output.sizes[3]) - group * kPatchX;
+  FiniteCheck<Sum> check;
   FT_NO_UNROLL
   for (int row = item; row < tile.rows; row += p.splits, output += p.splits * p.output.strides[2]) {
     Sum sums[kPatchX * kLanes] = {};
     FT_NO_UNROLL
-    for (int first = 0; first < (kOneChunk ? 1 : p.x.span); first += kChunk) {
-      if (!kOneChunk) load_weights(first);
-      add_chunk(across, staged + row * p.pitch + first * (kChannelsFirst ? p.inner.value : 1), p.inner.value,
-                sums);
+    for (int first = 0; first < (kKeepWeights ? 1 : p.x.span); first += kLength) {
+      if (!kKeepWeights) load_weights(first);
+      add_chunk<kSkipZeros>(across, staged + row * p.pitch + first * (kChannelsFirst ? p.inner.value : 1),
+                            p.inner.value, sums);
     }
+    check.see<kLanes>(sums);  // every column is added to every output of the patch
     FT_UNROLL
     for (int x = 0; x < kPatchX; x += kStore) {
       if (x < columns)
@@ -119,6 +129,7 @@ FT_INLINE void resize_across(const MarchTwoStageParams& p, const Tile& tile, int
                                     sums + x * kLanes);
     }
   }
+  return check.passed();
 }
 
 FT_KERNEL(MarchTwoStageParams, 512) {
@@ -134,12 +145,16 @@ FT_KERNEL(MarchTwoStageParams, 512) {
 
   Sum* staged = reinterpret_cast<Sum*>(shared_memory() + p.y.shared_bytes);
   const Strip strip = static_cast<const Strip*>(weights)[number];
-  resize_down(p, tile, strip, static_cast<const T*>(source), weights, staged);
+  const auto* input = static_cast<const T*>(source);
+  auto* output = static_cast<T*>(target);
+  if (!resize_down<false>(p, tile, strip, input, weights, staged) && !kCheapToSkip)
+    resize_down<true>(p, tile, strip, input, weights, staged);
   __syncthreads();
   FT_NO_UNROLL
   for (int item = thread_index(); item < p.groups.value * p.slices.value * p.splits;
        item += block_threads()) {
-    resize_across(p, tile, item, staged, weights, static_cast<T*>(target));
+    if (!resize_across<false>(p, tile, item, staged, weights, output))
+      resize_across<true>(p, tile, item, staged, weights, output);
   }
 }
 

@@ -8,10 +8,11 @@
 namespace ft {
 namespace {
 
-// Keys' cubic at a distance of 0 or more.
+// Keys' cubic at a distance of 0 or more. In factors, so that a tiny weight has the right sign and is not
+// zero: an infinity shows both.
 double keys(double a, double d) {
-  if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
-  return d < 2 ? ((a * d - 5 * a) * d + 8 * a) * d - 4 * a : 0;
+  if (d <= 1) return (1 - d) * (1 + d - (a + 2) * d * d);
+  return d < 2 ? (2 - d) * (2 - d) * (d - 1) * a : 0;
 }
 
 double smoothing(Mode mode, double d) { return mode == Mode::bicubic ? keys(-0.5, d) : d < 1 ? 1 - d : 0; }
@@ -79,11 +80,12 @@ void BandedMatrix::add_forward_row(const AxisRule& rule, std::int64_t length, st
           static_cast<std::int64_t>(std::fma(scale, index + kHalf, offset) + kHalf), 0, length);
     };
     const std::int64_t first = edge(-radius);
-    const double start =
-        std::fma(-rule.scale, static_cast<double>(output) + 0.5, static_cast<double>(first) + 0.5);
     row.resize(edge(radius) - first);
-    for (std::size_t k = 0; k < row.size(); ++k)
-      row[k] = smoothing(op.mode, std::abs(start + static_cast<double>(k)) / width);
+    for (std::int64_t k = 0; k < std::ssize(row); ++k) {
+      const double distance =
+          std::fma(-rule.scale, static_cast<double>(output) + 0.5, static_cast<double>(first + k) + 0.5);
+      row[k] = smoothing(op.mode, std::abs(distance) / width);
+    }
     const double total = std::accumulate(row.begin(), row.end(), 0.0);
     for (double& weight : row) weight /= total;
     return add_row(first, row);

@@ -23,8 +23,10 @@ struct ScatterParams {
     const Sum* across = x.weights<Sum>(constants, column);
     const i64 corner = sums.offset<i64>(0, 0, y.start(row), x.start(column));
     for (int j = 0; j < y.span; ++j) {
-      for (int i = 0; i < x.span; ++i)
-        add(corner + sums.offset<i64>(0, 0, j, i), value * down[j] * across[i]);
+      for (int i = 0; i < x.span; ++i) {
+        if (down[j] != 0 && across[i] != 0)
+          add(corner + sums.offset<i64>(0, 0, j, i), value * down[j] * across[i]);
+      }
     }
   }
 };

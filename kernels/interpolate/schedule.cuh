@@ -7,9 +7,13 @@
 #pragma once
 
 #include "kernels/common/gpu.cuh"
+#include "kernels/common/non_finite.cuh"
 #include "kernels/interpolate/schedule_params.cuh"
 
 namespace ft {
+
+// Two tests to a row cost nothing that shows, so a march down such a window never multiplies by zero.
+constexpr bool kCheapToSkip = kScatter && kWindow <= 2;
 
 // Copies the strip's part of the tables to shared memory. The whole block calls this.
 template <class Sum>
@@ -39,39 +43,49 @@ FT_INLINE void roll(Sum (&window)[kWindow][kWidth]) {
   }
 }
 
-// `fetch(slot, wanted)` starts to load the strip's next row, if wanted, into one of kAhead slots, and
+// `fetch(slot, wanted)` starts to load the strip's next row, if wanted, into one of kSlots slots, and
 // `take(slot, values)` makes kWidth values of that. `emit(values)` takes each output row in turn. The whole
-// block calls this.
+// block calls this without kSkipZeros first. It returns whether the rows were finite; a thread whose rows
+// were not calls it again, with kSkipZeros.
 //
 // A wait for one load into registers is a wait for all that are in flight. With kInBatches, all the slots are
 // therefore taken before any is filled again.
-template <class Sum, int kWidth, bool kInBatches, class Fetch, class Take, class Emit>
-FT_INLINE void march(const Schedule& s, const void* constants, const Strip& strip, int top, int bottom,
+template <class Sum, int kWidth, int kSlots, bool kInBatches, bool kSkipZeros, class Fetch, class Take,
+          class Emit>
+FT_INLINE bool march(const Schedule& s, const void* constants, const Strip& strip, int top, int bottom,
                      Fetch fetch, Take take, Emit emit) {
   FT_UNROLL
-  for (int r = 0; r < kAhead; ++r) fetch(r, r < strip.rows);
-  stage_schedule<Sum>(s, static_cast<const char*>(constants), strip, top, bottom);
+  for (int r = 0; r < kSlots; ++r) fetch(r, r < strip.rows);
+  if (!kSkipZeros) stage_schedule<Sum>(s, static_cast<const char*>(constants), strip, top, bottom);
   const auto* down = reinterpret_cast<const Sum*>(shared_memory());
   const auto* finished = reinterpret_cast<const int*>(shared_memory() + s.shared_finished);
 
   Sum window[kWindow][kWidth] = {};
   int next = kScatter ? strip.first_output : top;
+  // It sees whichever rows are fewer: the outputs with kScatter, else the inputs.
+  FiniteCheck<Sum> check;
+  const auto emit_first = [&] {
+    check.template see<kWidth>(window[0]);
+    emit(window[0]);
+  };
+  const auto add_to_window = [&](const Sum* row, const Sum* w) {
+    FT_UNROLL
+    for (int i = 0; i < kWindow * kWidth; ++i)
+      add_term<kSkipZeros || kCheapToSkip>(window[i / kWidth][i % kWidth], w[i / kWidth], row[i % kWidth]);
+  };
   // At most one output leaves before each input. Adding that input then rolls the window at no cost.
   const auto scatter = [&](const Sum* row, const Sum* w, int end) {
     if (next < end) {
-      if (next++ >= top) emit(window[0]);
+      if (next++ >= top) emit_first();
       roll(window);
-      FT_UNROLL
-      for (int i = 0; i < kWindow * kWidth; ++i)
-        window[i / kWidth][i % kWidth] += w[i / kWidth] * row[i % kWidth];
+      add_to_window(row, w);
       keep_apart();
     } else {
-      FT_UNROLL
-      for (int i = 0; i < kWindow * kWidth; ++i)
-        window[i / kWidth][i % kWidth] += w[i / kWidth] * row[i % kWidth];
+      add_to_window(row, w);
     }
   };
   const auto gather = [&](const Sum* row, int end) {
+    check.template see<kWidth>(row);
     roll(window);
     FT_UNROLL
     for (int i = 0; i < kWidth; ++i) window[kWindow - 1][i] = row[i];
@@ -82,28 +96,28 @@ FT_INLINE void march(const Schedule& s, const void* constants, const Strip& stri
       Sum sums[kWidth] = {};
       FT_UNROLL
       for (int i = 0; i < kWindow * kWidth; ++i)
-        sums[i % kWidth] += w[i / kWidth] * window[i / kWidth][i % kWidth];
+        add_term<kSkipZeros>(sums[i % kWidth], w[i / kWidth], window[i / kWidth][i % kWidth]);
       emit(sums);
     }
   };
 
   FT_NO_UNROLL
   for (int left = strip.rows; left > 0;
-       left -= kAhead, finished += kAhead, down += kScatter ? kAhead * kStride : 0) {
-    Sum rows[kAhead][kWidth];
+       left -= kSlots, finished += kSlots, down += kScatter ? kSlots * kStride : 0) {
+    Sum rows[kSlots][kWidth];
     FT_UNROLL
-    for (int r = 0; r < kAhead && kInBatches; ++r) take(r, rows[r]);
+    for (int r = 0; r < kSlots && kInBatches; ++r) take(r, rows[r]);
     FT_UNROLL
-    for (int r = 0; r < kAhead && kInBatches; ++r) fetch(r, r + kAhead < left);
+    for (int r = 0; r < kSlots && kInBatches; ++r) fetch(r, r + kSlots < left);
     FT_UNROLL
-    for (int r = 0; r < kAhead; ++r) {
+    for (int r = 0; r < kSlots; ++r) {
       if (r >= left) break;
       const int end = finished[r];
       Sum w[kStride];
       if (kScatter) load_run<kStride>(down + r * kStride, w);
       if (!kInBatches) {
         take(r, rows[r]);
-        fetch(r, r + kAhead < left);
+        fetch(r, r + kSlots < left);
       }
       if constexpr (kScatter) {
         scatter(rows[r], w, end);
@@ -114,9 +128,10 @@ FT_INLINE void march(const Schedule& s, const void* constants, const Strip& stri
   }
   FT_NO_UNROLL
   for (; kScatter && next < bottom; ++next) {
-    if (next >= top) emit(window[0]);
+    if (next >= top) emit_first();
     roll(window);
   }
+  return check.passed();
 }
 
 }  // namespace ft

@@ -6,6 +6,7 @@
 // a fixed order.
 
 #include "kernels/common/gpu.cuh"
+#include "kernels/common/non_finite.cuh"
 #include "kernels/interpolate/two_stage_params.cuh"
 
 namespace ft {
@@ -21,6 +22,7 @@ FT_INLINE int place(int part, int column, int pitch) {
   return (part * pitch + padded_cell(column, kCell * sizeof(Sum))) * kCell;
 }
 
+// It always skips zeros, since one test serves kLoad columns and a second pass would load them again.
 FT_INLINE void resize_down(const ResizeTwoStageParams& p, const T* columns, const void* constants, int group,
                            int split, Sum (&sums)[kLoad][kPatchY]) {
   const int first = p.y.start(group);
@@ -41,15 +43,18 @@ FT_INLINE void resize_down(const ResizeTwoStageParams& p, const T* columns, cons
       for (int k = 0; k < kLoad; ++k) {
         const Sum value = element_of(raw + r, k);
         FT_UNROLL
-        for (int y = 0; y < kPatchY; ++y) sums[k][y] += down[y] * value;
+        for (int y = 0; y < kPatchY; ++y) add_term<true>(sums[k][y], down[y], value);
       }
     }
   }
 }
 
-// `column` is where the group's band starts in the strip.
-FT_INLINE void resize_across(const ResizeTwoStageParams& p, const Sum* strip, int column, const Sum* table,
+// `column` is where the group's band starts in the strip. Returns whether the sums are finite.
+template <bool kSkipZeros>
+FT_INLINE bool resize_across(const ResizeTwoStageParams& p, const Sum* strip, int column, const Sum* table,
                              int lane, Sum (&sums)[kPatchY][kPatchX]) {
+  FT_UNROLL
+  for (int i = 0; i < kPatchY * kPatchX; ++i) sums[i / kPatchX][i % kPatchX] = 0;
   const int lanes = kSharedAcross ? p.lanes.value : 1;
   FT_NO_UNROLL
   for (int first = lane; first < p.x.span; first += lanes * kTaps) {
@@ -68,9 +73,13 @@ FT_INLINE void resize_across(const ResizeTwoStageParams& p, const Sum* strip, in
         load_run<kCell>(strip + place(part, at, p.pitch), values + part * kCell);
       FT_UNROLL
       for (int i = 0; i < kPatchY * kPatchX; ++i)
-        sums[i / kPatchX][i % kPatchX] += across[t][i % kPatchX] * values[i / kPatchX];
+        add_term<kSkipZeros>(sums[i / kPatchX][i % kPatchX], across[t][i % kPatchX], values[i / kPatchX]);
     }
   }
+  FiniteCheck<Sum> check;
+  FT_UNROLL
+  for (int y = 0; y < kPatchY; ++y) check.see<1>(sums[y]);
+  return check.passed();
 }
 
 FT_KERNEL(ResizeTwoStageParams, 512, /*eager loads*/ 1) {
@@ -126,9 +135,13 @@ FT_KERNEL(ResizeTwoStageParams, 512, /*eager loads*/ 1) {
     const int group = first_group + p.groups_x.peel(strip);
     const bool active = strip < strips && group < p.x.groups;
     Sum sums[kPatchY][kPatchX] = {};
-    if (active)
-      resize_across(p, shared + strip * strip_size, p.x.start(group) - window,
-                    p.x.weights<Sum>(weights, group), lane, sums);
+    if (active) {
+      const Sum* cells = shared + strip * strip_size;
+      const int column = p.x.start(group) - window;
+      const Sum* table = p.x.weights<Sum>(weights, group);
+      if (!resize_across<false>(p, cells, column, table, lane, sums))
+        resize_across<true>(p, cells, column, table, lane, sums);
+    }
     for (int apart = p.lanes.value / 2; kSharedAcross && apart > 0; apart /= 2) {
       FT_UNROLL
       for (int i = 0; i < kPatchY * kPatchX; ++i)

@@ -1,6 +1,6 @@
 #include "kernels/upfirdn2d/patch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -35,8 +35,7 @@ Launch launch_pass(const GatherPass& pass) {
   const auto staged = [](const GatherAxis& a, std::int64_t tile) {
     return ceil_div((tile - 1) * a.down, a.up) + ceil_div(a.taps, a.up);
   };
-  const std::int64_t values =
-      round_up(g.x.taps, g.x.up) * round_up(g.y.taps, g.y.up) + staged(g.x, tile_w) * staged(g.y, tile_h);
+  const std::int64_t values = g.x.taps * g.y.taps + staged(g.x, tile_w) * staged(g.y, tile_h);
   const GpuCall call{.kernel = {.name = "upfirdn2d_stock",
                                 .file = "kernels/upfirdn2d/stock.cuh",
                                 .constants = {{"kInputType", static_cast<int>(pass.input.dtype)},

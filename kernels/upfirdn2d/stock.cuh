@@ -18,16 +18,12 @@ constexpr int kReachX = divide_up(kTapsX, kUpX);  // samples under one window, a
 constexpr int kReachY = divide_up(kTapsY, kUpY);
 constexpr int kStagedW = divide_up((kTileW - 1) * kDownX, kUpX) + kReachX;
 constexpr int kStagedH = divide_up((kTileH - 1) * kDownY, kUpY) + kReachY;
-constexpr int kPitch = kReachX * kUpX;  // the filter is padded with zeros to whole periods
 
 FT_KERNEL(LargeParams, kThreads) {
   const GatherParams& g = p.gather;
   Sum* taps = reinterpret_cast<Sum*>(shared_memory());
-  Sum* staged = taps + kReachY * kUpY * kPitch;
-  for (int i = thread_index(); i < kReachY * kUpY * kPitch; i += kThreads) {
-    const bool real = i / kPitch < kTapsY && i % kPitch < kTapsX;
-    taps[i] = real ? g.weight<Sum>(weights, i / kPitch * kTapsX + i % kPitch) : 0;
-  }
+  Sum* staged = taps + kTapsY * kTapsX;
+  for (int i = thread_index(); i < kTapsY * kTapsX; i += kThreads) taps[i] = g.weight<Sum>(weights, i);
 
   const auto minor = static_cast<int>(p.minor);
   const auto tiles_x = static_cast<int>(divide_up<i64>(g.output.sizes[3], kTileW));
@@ -61,12 +57,15 @@ FT_KERNEL(LargeParams, kThreads) {
       const int row = divide_up(window_y, kUpY);
       const int column = divide_up(window_x, kUpX);
       const Sum* samples = staged + (row - in_y) * kStagedW + (column - in_x);
-      const Sum* phase = taps + (row * kUpY - window_y) * kPitch + (column * kUpX - window_x);
+      const int first_tap_y = row * kUpY - window_y;
+      const int first_tap_x = column * kUpX - window_x;
       Sum sum = 0;
       FT_UNROLL
       for (int k = 0; k < kReachY * kReachX; ++k) {
-        sum += phase[k / kReachX * kUpY * kPitch + k % kReachX * kUpX] *
-               samples[k / kReachX * kStagedW + k % kReachX];
+        const int tap_y = first_tap_y + k / kReachX * kUpY;
+        const int tap_x = first_tap_x + k % kReachX * kUpX;
+        if ((kTapsY % kUpY == 0 || tap_y < kTapsY) && (kTapsX % kUpX == 0 || tap_x < kTapsX))
+          sum += taps[tap_y * kTapsX + tap_x] * samples[k / kReachX * kStagedW + k % kReachX];
       }
       output[y * g.output.strides[2] + x * g.output.strides[3]] = narrow<Out>(sum * static_cast<Sum>(g.gain));
     }

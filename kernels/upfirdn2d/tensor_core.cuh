@@ -8,10 +8,14 @@
 // Inputs go in as they are. Each weight is a sum of kPieces values of the tensor's type, which keeps
 // float32's precision. Making those is costly, so a block keeps them in registers and takes many tiles.
 //
+// An infinity or a NaN spoils each cell that it lies under, through the matrix's zeros and through pieces of
+// opposite sign. A lane that has met one ends by making its spoiled outputs again, tap by tap.
+//
 // kChunk and kShifted: see stage.cuh. Lanes read kRead elements at a time; a patch's first lies kLead into
 // them.
 
 #include "kernels/common/mma.cuh"
+#include "kernels/common/non_finite.cuh"
 #include "kernels/common/stage.cuh"
 #include "kernels/upfirdn2d/patch.cuh"
 #include "kernels/upfirdn2d/tensor_core_params.cuh"
@@ -103,6 +107,55 @@ FT_INLINE void make_patch(const Weights& weights, const T* staged, int pitch, in
   }
 }
 
+// Makes outputs (y, x) and (y, x + 1) of a plane again from global memory, unless they are finite. x is even.
+FT_INLINE void mend_pair(const TensorCoreParams& p, const T* input, const void* filter, T* output, int y,
+                         int x) {
+  using Pair = PatchAxis<kUpX, kDownX, kTapsX, kPhaseX, 2>;
+  const int count = y < p.output.height ? lesser(p.output.width - x, 2) : 0;
+  output += static_cast<i64>(y) * p.output.row_stride + x;
+  if (count <= 0 || is_finite(widen(output[0]))) return;
+  const int left = p.first_x + x / 2 * Pair::kStep;
+  const int top = p.first_y + y / kCellY * kBandRows;
+  float sums[2] = {};
+  FT_NO_UNROLL
+  for (int i = AxisY::first_input(y % kCellY); AxisY::tap(i, y % kCellY) < kTapsY; ++i) {
+    if (!within(top + i, p.input.height)) continue;
+    const T* line = input + static_cast<i64>(top + i) * p.input.row_stride + left;
+    float row[Pair::kInputs];
+    float taps[kTapsX];
+    FT_UNROLL
+    for (int k = 0; k < Pair::kInputs; ++k) row[k] = within(left + k, p.input.width) ? widen(line[k]) : 0;
+    FT_UNROLL
+    for (int k = 0; k < kTapsX; ++k) taps[k] = weight_at(filter, AxisY::tap(i, y % kCellY) * kTapsX + k, 1);
+    add_filtered_row<Pair, 1>(taps, row, sums);
+    if (is_nan(sums[0]) && is_nan(sums[1])) break;
+  }
+  for (float& sum : sums) sum *= static_cast<float>(p.gain);
+  store_run<1, 2>(output, sums, count);
+}
+
+// Goes over this lane's outputs in all of the block's tiles. Doing so after the last one leaves the tiles'
+// loop its registers.
+FT_INLINE void mend_outputs(const TensorCoreParams& p, const T* source, const void* filter, T* target) {
+  const int thread = opaque(thread_index());
+  const int lane = thread % 4;
+  FT_NO_UNROLL
+  for (int tile = block_index(); tile < p.tiles; tile += static_cast<int>(gridDim.x)) {
+    int group = tile;
+    int plane = thread / 4;
+    const int x =
+        (p.tiles_x.peel(group) * p.patches_x.value + p.patches_x.peel(plane)) * kPatchX + lane % 2 * 2;
+    const int y = (p.tiles_y.peel(group) * p.patches_y.value + p.patches_y.peel(plane)) * kPatchY + lane / 2;
+    if (plane >= p.tile_planes || group * p.tile_planes + plane >= p.output.planes) continue;
+    plane += group * p.tile_planes;
+    FT_NO_UNROLL
+    for (int pair = 0; pair < 2 * kCells; ++pair) {
+      mend_pair(p, source + p.input.offset(blockIdx.y, plane), filter,
+                target + p.output.offset(blockIdx.y, plane), y + pair / 2 * kCellY, x + pair % 2 * kCellX);
+    }
+  }
+}
+
 FT_KERNEL(TensorCoreParams, 256) {
   const int exponent = scale_exponent(weights);
   const float gain = static_cast<float>(p.gain) * power_of_two(-exponent);
@@ -114,6 +167,7 @@ FT_KERNEL(TensorCoreParams, 256) {
   const int patch_x = p.patches_x.peel(plane);
   const int patch_y = p.patches_y.peel(plane);
   T* staged = reinterpret_cast<T*>(shared_memory());
+  bool finite = true;
   FT_NO_UNROLL
   for (int tile = block_index(); tile < p.tiles; tile += static_cast<int>(gridDim.x)) {
     int group = tile;
@@ -145,6 +199,8 @@ FT_KERNEL(TensorCoreParams, 256) {
                misalignment<2>(input + own_plane * p.input.plane_stride +
                                static_cast<i64>(in_y + row) * p.input.row_stride),
                p.input.row_stride & 1, [&](int cell, const float* sums) {
+                 // Together these cells take in every input of the patch.
+                 if (cell % kBands == 0 || cell == kCells - 1) finite &= is_finite(sums[0] + sums[2]);
                  T* line = output + static_cast<i64>(cell * kCellY) * p.output.row_stride;
                  FT_UNROLL
                  for (int side = 0; side < 2; ++side) {
@@ -154,6 +210,7 @@ FT_KERNEL(TensorCoreParams, 256) {
                  }
                });
   }
+  if (!finite) mend_outputs(p, static_cast<const T*>(source), weights, static_cast<T*>(target));
 }
 
 }  // namespace ft

@@ -15,7 +15,7 @@ TEST(Emulation, EveryGpuFamilyMatchesTheReference) {
                         /*guard_bands=*/false);
 }
 
-TEST(Emulation, ANonFiniteValueReachesItsOutputsAndNoOtherPlane) {
+TEST(Emulation, ANonFiniteValueReachesOnlyTheOutputsThatReadIt) {
   EmulatedDevice device{test_catalog().sources()};
   expect_non_finite_values_kept(device);
 }

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "formats/records.hpp"
-#include "reference/reference.hpp"
 #include "tests/support/families.hpp"
 #include "tests/support/gpu.hpp"
 #include "tests/support/values.hpp"
@@ -162,7 +161,7 @@ TEST_P(Properties, ExtremeRatiosAndSizesAreRight) {
   }
 }
 
-TEST_P(Properties, ANonFiniteValueReachesItsOutputsAndNoOtherPlane) {
+TEST_P(Properties, ANonFiniteValueReachesOnlyTheOutputsThatReadIt) {
   expect_non_finite_values_kept(device());
 }
 

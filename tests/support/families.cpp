@@ -2,10 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "formats/records.hpp"
-#include "reference/reference.hpp"
 #include "tests/support/values.hpp"
 #include "tuner/compile_ahead.hpp"
 #include "tuner/local_evaluator.hpp"
@@ -129,55 +130,72 @@ void expect_families_right(Device& device, const std::vector<Problem>& problems,
     for (const Family* family : catalog.families(problem, kind)) unused.insert(family);
   }
   for (std::size_t i = 0; i < problems.size(); ++i) {
-    Checker checker{device, problems[i], guard_bands ? CheckOptions{} : CheckOptions{.guard_bytes = 0}};
+    CheckOptions options = guard_bands ? CheckOptions{} : CheckOptions{.guard_bytes = 0};
+    Checker checker{device, problems[i], options};
+    options.holes = true;
+    Checker with_holes{device, problems[i], options};
     for (const Config& config : configs[i]) {
       const Family* family = catalog.find(config.family, problems[i], kind);
       unused.erase(family);
+      const auto passed = [&](const Outcome& outcome) {
+        return outcome.ok() || (outcome.status == Status::inexact && family->stock && !family->deterministic);
+      };
       const Outcome outcome = outcome_of([&] {
         const auto plan = device.load(catalog.lower(config, problems[i], device.info()));
+        if (Outcome holes = with_holes.check(*plan); !passed(holes)) return holes;
         return family->deterministic ? checker.check_twice(*plan) : checker.check(*plan);
       });
-      const bool excused = outcome.status == Status::inexact && family->stock && !family->deterministic;
-      EXPECT_TRUE(outcome.ok() || excused) << problem_key(problems[i]) << "\n"
-                                           << to_string(config) << "\n"
-                                           << outcome.reason;
+      EXPECT_TRUE(passed(outcome)) << problem_key(problems[i]) << "\n"
+                                   << to_string(config) << "\n"
+                                   << outcome.reason;
     }
   }
   for (const Family* family : unused) ADD_FAILURE() << "no problem ran " << family->name;
 }
 
 void expect_non_finite_values_kept(Device& device) {
-  for (const char* fields :
-       {"'op':'upfirdn2d','dtype':'half','shape':[1,3,9,9],'filter_shape':[4,4],'padding':2",
-        "'op':'upfirdn2d','shape':[1,3,8,8],'filter_shape':[9],'up':2,'padding':4",
-        "'op':'upfirdn2d','dtype':'half','shape':[1,3,12,14],'filter_shape':[6,6],'down':2,'padding':2",
-        "'op':'interpolate','mode':'bicubic','shape':[1,3,7,5],'size':[12,16]",
-        "'op':'interpolate','mode':'bilinear','antialias':true,'dtype':'bf16','shape':[1,3,30,32],'size':5",
-        "'op':'interpolate_backward','mode':'nearest','shape':[1,3,7,5],'size':[12,16]",
-        "'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[1,3,7,5],'size':[15,13]"}) {
-    const Problem problem = problem_from(fields);
-    const std::int64_t in_size = problem.input.plane_size();
-    const std::int64_t out_size = problem.output.plane_size();
-    const std::vector<double> filter(problem.filter_taps(), 0.25);
-    // The two ends of the middle plane touch the other planes in memory.
-    for (const auto& [place, poison] :
-         {std::pair<std::int64_t, double>{0, NAN}, {in_size - 1, INFINITY}, {in_size / 2, -INFINITY}}) {
-      std::vector<double> unit(in_size);
-      unit[place] = 1;
-      std::vector<double> weights(out_size);
-      std::vector<double> unused(out_size);
-      run_reference(problem, filter, {unit, weights, unused});
-      std::vector<double> input(3 * in_size, 1);
-      input[in_size + place] = poison;
-      for (const Config& config : family_defaults(problem, device.info(), false)) {
-        const std::vector<double> output = run_on_values(device, problem, config, input, filter);
-        for (std::int64_t i = 0; i < out_size; ++i) {
-          ASSERT_TRUE(std::isfinite(output[i]) && std::isfinite(output[2 * out_size + i]))
-              << fields << " " << to_string(config);
-          ASSERT_TRUE(weights[i] == 0 || !std::isfinite(output[out_size + i]))
-              << fields << " " << to_string(config);
-        }
-      }
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  struct Case {
+    const char* fields;
+    std::vector<double> filter;
+    double hole;  // in the middle of a plane of ones
+    int nans;
+    int infinities;
+  };
+  std::vector<double> ring(36, 1);
+  ring[14] = ring[15] = ring[20] = ring[21] = 0;
+  for (const Case& one : std::initializer_list<Case>{
+           {"'op':'interpolate','mode':'bilinear','shape':[1,1,4,4],'size':8", {}, NAN, 16, 0},
+           {"'op':'interpolate','mode':'bilinear','shape':[1,1,4,4],'size':8", {}, -kInfinity, 0, 16},
+           // Every second output lies on an input, and has no weight on that input's neighbours.
+           {"'op':'interpolate','mode':'bicubic','align_corners':true,'shape':[1,1,9,9],'size':17",
+            {},
+            NAN,
+            25,
+            0},
+           {"'op':'interpolate','mode':'bicubic','antialias':true,'shape':[1,1,6,6],'size':6", {}, NAN, 1, 0},
+           {"'op':'interpolate_backward','mode':'nearest','shape':[1,1,7,5],'size':[12,16]",
+            {},
+            kInfinity,
+            0,
+            1},
+           {"'op':'interpolate_backward','mode':'bicubic','shape':[1,1,8,8],'size':16", {}, kInfinity, 0, 16},
+           // A tap is a term even where it is zero; an inserted zero is none.
+           {"'op':'upfirdn2d','dtype':'half','shape':[1,1,16,16],'filter_shape':[6,6]", ring, kInfinity, 4,
+            32},
+           {"'op':'upfirdn2d','shape':[1,1,8,8],'filter_shape':[3],'up':2,'padding':1",
+            {1, 0, 1},
+            kInfinity,
+            5,
+            4}}) {
+    const Problem problem = problem_from(one.fields);
+    std::vector<double> input(problem.input.elements(), 1);
+    input[problem.input.height() / 2 * problem.input.width() + problem.input.width() / 2] = one.hole;
+    for (const Config& config : family_defaults(problem, device.info(), false)) {
+      SCOPED_TRACE(one.fields + (" " + to_string(config)));
+      const std::vector<double> output = run_on_values(device, problem, config, input, one.filter);
+      EXPECT_EQ(std::ranges::count_if(output, [](double y) { return std::isnan(y); }), one.nans);
+      EXPECT_EQ(std::ranges::count_if(output, [](double y) { return std::isinf(y); }), one.infinities);
     }
   }
 }

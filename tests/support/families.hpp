@@ -21,13 +21,12 @@ std::vector<Problem> sample_problems(int random);
 std::vector<Config> sample_configs(const Problem& problem, const DeviceInfo& device, bool and_defaults,
                                    Dice& dice);
 
-// Checks sample_configs of each problem, twice each, with no guard bands where a sanitizer watches.
-// Fails the test too if the problems leave one of the device's families out.
+// Checks sample_configs of each problem, twice each and once with infinities and NaNs, with no guard bands
+// where a sanitizer watches. Fails the test too if the problems leave one of the device's families out.
 void expect_families_right(Device& device, const std::vector<Problem>& problems, bool and_defaults,
                            bool guard_bands);
 
-// With each family's default: an Inf or a NaN reaches every output that has a weight on it, and no other
-// plane.
+// With each family's default: one infinity or NaN spoils just as many outputs as have a term of it.
 void expect_non_finite_values_kept(Device& device);
 
 }  // namespace ft

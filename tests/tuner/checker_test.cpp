@@ -59,10 +59,10 @@ class Planted : public OnEachDevice {
     return *gpu;
   }
 
-  void expect_rejected(Fault fault, Status status, const std::string& reason) {
+  void expect_rejected(Fault fault, Status status, const std::string& reason, bool holes = false) {
     const Problem problem =
         problem_from("'op':'upfirdn2d','shape':[10,7,6,9],'filter_shape':[4,4],'padding':[2,1,2,1]");
-    Checker checker{planted_device(), problem};
+    Checker checker{planted_device(), problem, {.holes = holes}};
     const Outcome outcome = checker.check_twice(PlantedPlan{planted_device(), problem, fault});
     EXPECT_EQ(name_of(outcome.status), name_of(status));
     EXPECT_THAT(outcome.reason, HasSubstr(reason));
@@ -107,6 +107,16 @@ TEST_P(Planted, TwoPlanesSwapped) {
 TEST_P(Planted, OneNan) {
   expect_rejected(Fault::one_nan, Status::not_finite,
                   "1 of 3780 outputs are wrong or not finite; the first, at [0, 1, 1, 2]");
+}
+
+TEST_P(Planted, ANanSpreadByAZeroWeight) {
+  expect_rejected(Fault::zero_weight_on_a_neighbour, Status::not_finite,
+                  "with infinities and NaNs in the input",
+                  /*holes=*/true);
+}
+
+TEST_P(Planted, AnInfinityLost) {
+  expect_rejected(Fault::infinities_clamped, Status::wrong, "and should be inf", /*holes=*/true);
 }
 
 TEST_P(Planted, OtherBitsEachTime) {

@@ -15,6 +15,8 @@ enum class Fault {
   half_precision_sums,
   planes_swapped,
   one_nan,
+  zero_weight_on_a_neighbour,
+  infinities_clamped,
   other_bits_each_time,
 };
 
@@ -48,6 +50,8 @@ FT_INLINE void planted_plane(const PlantedParams& p, const float* source, const 
         if (p.fault == Fault::half_precision_sums) sum = widen(narrow<Half>(sum));
       }
     }
+    if (p.fault == Fault::zero_weight_on_a_neighbour) sum += 0 * input[0];
+    if (p.fault == Fault::infinities_clamped) sum = lesser(sum, 1e30F);
     output[i] = sum;
   }
   if (p.fault == Fault::write_past_the_end && plane == planes - 1) output[size] = 0;

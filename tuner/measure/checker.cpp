@@ -1,6 +1,6 @@
 #include "tuner/measure/checker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "device/range.hpp"
@@ -42,7 +42,7 @@ Checker::Checker(Device& device, const Problem& problem, const CheckOptions& opt
     : device_{device},
       problem_{if_it_fits(device, problem, reserve)},
       options_{options},
-      data_{problem.empty() ? TestData{} : make_test_data(device, problem, options.given)},
+      data_{problem.empty() ? TestData{} : make_test_data(device, problem, options.given, options.holes)},
       surveyor_{device},
       input_{device, problem.input, options.guard_bytes},
       filter_{device, problem.filter_type(), problem.filter_taps(), options.guard_bytes,
@@ -134,6 +134,7 @@ Outcome Checker::judge(const Plan& plan, const SurveyParams& comparison) {
   outcome.reason = fmt::format("{} of {} outputs {}; the first, at {}, is {} and should be {}", found.failed,
                                problem_.output.elements(), what, position(problem_.output.sizes, found.first),
                                found.value, found.expected);
+  if (options_.holes) outcome.reason = "with infinities and NaNs in the input, " + outcome.reason;
   return outcome;
 }
 

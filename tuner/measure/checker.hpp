@@ -12,6 +12,7 @@ struct CheckOptions {
   const KnownAnswer* given = nullptr;  // the values to use in place of random ones
   // 0 leaves each operand in an allocation of its own size, where a sanitizer sees any stray access.
   std::int64_t guard_bytes = 64 << 10;
+  bool holes = false;  // puts infinities and NaNs among the random values
 };
 
 class Checker {

@@ -1,10 +1,12 @@
 #include "tuner/measure/inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <future>
+#include <limits>
 
 #include "core/text.hpp"
 #include "device/cpu/cpu_device.hpp"
@@ -22,6 +24,22 @@ double random_value(u64 key) {
   const u64 bits = scramble(scramble(key) + 0x9E3779B97F4A7C15ULL);
   const double size = 0x1p-7 + (1 - 0x1p-7) * static_cast<double>(bits >> 11) * 0x1p-53;
   return (bits & 1) != 0 ? size : -size;
+}
+
+// One value in `spacing` is not finite; with 0, none.
+double random_value_or_hole(u64 key, u64 spacing) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  constexpr std::array kHoles{std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity};
+  const u64 bits = scramble(~scramble(key));
+  return spacing > 0 && bits % spacing == 0 ? kHoles[bits / spacing % kHoles.size()] : random_value(key);
+}
+
+// So far apart that most outputs have no weight on a hole.
+u64 hole_spacing(const Problem& problem) {
+  const Terms terms = terms_of(problem);
+  return std::max<std::int64_t>(
+      3 * std::min(terms.along_y, problem.input.height()) * std::min(terms.along_x, problem.input.width()),
+      16);
 }
 
 void round_to(DType dtype, std::vector<double>& values) {
@@ -45,14 +63,15 @@ PlanePattern pattern_of(const Problem& problem, bool all_distinct) {
 }
 
 // A value follows from its address, so that elements which share one agree.
-std::vector<double> random_plane(const Tensor& tensor, const PlanePattern& pattern, std::int64_t number) {
+std::vector<double> random_plane(const Tensor& tensor, const PlanePattern& pattern, std::int64_t number,
+                                 u64 spacing) {
   const std::int64_t channels = pattern.per_channel == 0 ? 1 : tensor.channels();
   const std::int64_t base = number / channels * tensor.strides[0] + number % channels * tensor.strides[1];
   std::vector<double> values;
   values.reserve(tensor.plane_size());
   for (std::int64_t y = 0; y < tensor.height(); ++y) {
     for (std::int64_t x = 0; x < tensor.width(); ++x) {
-      values.push_back(random_value(base + y * tensor.strides[2] + x * tensor.strides[3]));
+      values.push_back(random_value_or_hole(base + y * tensor.strides[2] + x * tensor.strides[3], spacing));
     }
   }
   return values;
@@ -86,7 +105,8 @@ std::int64_t planes_in_flight(const Problem& problem) {
 
 }  // namespace
 
-TestData make_test_data(Device& device, const Problem& problem, const KnownAnswer* given) {
+TestData make_test_data(Device& device, const Problem& problem, const KnownAnswer* given, bool holes) {
+  const u64 spacing = holes ? hole_spacing(problem) : 0;
   const std::int64_t in_flight = planes_in_flight(problem);
   const std::int64_t in_size = problem.input.plane_size();
   const std::int64_t out_size = problem.output.plane_size();
@@ -104,7 +124,7 @@ TestData make_test_data(Device& device, const Problem& problem, const KnownAnswe
       plane.input.assign(given->input.begin() + number * in_size,
                          given->input.begin() + (number + 1) * in_size);
     } else {
-      plane.input = random_plane(problem.input, pattern, number);
+      plane.input = random_plane(problem.input, pattern, number, spacing);
     }
     round_to(problem.dtype(), plane.input);
     run_reference(problem, data.filter, {plane.input, plane.expected, plane.magnitudes});

@@ -21,9 +21,9 @@ struct TestData {
   Buffer magnitudes;
 };
 
-// Seeded random values, or those of `given`, with the reference's results. Throws OutOfMemory where one
-// plane is too large for the host.
-TestData make_test_data(Device& device, const Problem& problem, const KnownAnswer* given);
+// Seeded random values, or those of `given`, with the reference's results. With `holes`, some of the random
+// values are infinities and NaNs. Throws OutOfMemory where one plane is too large for the host.
+TestData make_test_data(Device& device, const Problem& problem, const KnownAnswer* given, bool holes);
 
 // What make_test_data takes on the device.
 std::int64_t test_data_bytes(const Problem& problem);

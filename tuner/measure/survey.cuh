@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/common/element.cuh"
+#include "kernels/common/non_finite.cuh"
 
 namespace ft {
 
@@ -143,11 +144,16 @@ FT_INLINE Findings compare(const SurveyParams& p, i64 first, i64 end, i64 step) 
     };
     const double error = absolute(value - expected);
     const double limit = allowed(p.strict);
-    const bool finite =
-        value - value == 0;  // NOLINT(misc-redundant-expression): false for NaN and infinities
-    if (finite && error > found.worst * limit) found.worst = error / limit;
-    if (error <= limit) return;  // false for NaN
-    found.merge({0, 1, bits == kPoison, !finite, !(error <= allowed(p.loose)), 0, index, value, expected});
+    const bool finite = is_finite(value);
+    bool near = false;
+    if (is_finite(expected)) {
+      if (finite && error > found.worst * limit) found.worst = error / limit;
+      if (error <= limit) return;  // false for NaN
+      near = error <= allowed(p.loose);
+    } else if (value == expected || (is_nan(value) && is_nan(expected))) {
+      return;
+    }
+    found.merge({0, 1, bits == kPoison, !finite, !near, 0, index, value, expected});
   });
   return found;
 }
