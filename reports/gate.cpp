@@ -12,7 +12,7 @@
 
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "reports/side.hpp"
+#include "reports/pooled.hpp"
 
 namespace ft {
 namespace {
@@ -42,7 +42,7 @@ void widen(Shift& shift, double low, double high) {
 
 class Judge {
  public:
-  Judge(const Side& base, const Side& changed, double threshold)
+  Judge(const PooledRuns& base, const PooledRuns& changed, double threshold)
       : base_{base}, changed_{changed}, above_{std::log1p(threshold)} {
     std::vector<double> floors;
     int tests = 0;
@@ -125,8 +125,8 @@ class Judge {
     return within || shift.high - shift.low <= above_ ? Verdict::same : Verdict::inconclusive;
   }
 
-  const Side& base_;
-  const Side& changed_;
+  const PooledRuns& base_;
+  const PooledRuns& changed_;
   double above_;  // the threshold, as a logarithm
   double alpha_ = kAlpha;
   double drift_ = 0;  // how far a row may move, apart from the rest, with no change of its code
@@ -181,8 +181,8 @@ std::string change_text(double shift) {
 
 Comparison compare(const std::vector<Results>& base, const std::vector<Results>& changed,
                    const GateOptions& options) {
-  const Side before{base};
-  const Side after{changed};
+  const PooledRuns before{base};
+  const PooledRuns after{changed};
   const Judge judge{before, after, options.threshold};
   Comparison comparison{.threshold = options.threshold, .doubts = incomparable(base, changed)};
   const auto add = [&](const Pooled& pooled) {

@@ -5,7 +5,7 @@
 
 #include "core/statistics.hpp"
 #include "reports/columns.hpp"
-#include "reports/side.hpp"
+#include "reports/pooled.hpp"
 
 namespace ft {
 namespace {
@@ -39,21 +39,21 @@ Mean::Mean(const std::vector<Standing>& standings, Figure figure) {
 }
 
 std::vector<Standing> standings_of(const std::vector<Results>& runs) {
-  const Side side{runs};
+  const PooledRuns pooled_runs{runs};
   std::map<std::string, std::map<std::string, std::vector<double>>> peers;
   for (const Results& run : runs) {
     for (const PeerTime& one : run.peers) peers[one.workload][one.peer].push_back(one.time_us);
   }
   std::vector<Standing> standings;
   std::set<std::string> seen;
-  for (const Pooled& row : side.all()) {
+  for (const Pooled& row : pooled_runs.all()) {
     if (!seen.insert(row.workload).second) continue;
     const auto time = [&](Role role) -> std::optional<double> {
-      const Pooled* pooled = side.timed(row.workload, role);
+      const Pooled* pooled = pooled_runs.timed(row.workload, role);
       return pooled == nullptr ? std::nullopt : std::optional{pooled->median_us()};
     };
     std::string config;
-    if (const Pooled* selected = side.find(row.workload, Role::selected))
+    if (const Pooled* selected = pooled_runs.find(row.workload, Role::selected))
       config = selected->failure.empty() ? selected->label : "failed";
     standings.push_back({row.workload, runs.front().device, config, time(Role::selected), time(Role::stock),
                          time(Role::default_rule), time(Role::floor)});

@@ -1,4 +1,4 @@
-#include "reports/side.hpp"
+#include "reports/pooled.hpp"
 
 #include "core/statistics.hpp"
 
@@ -10,7 +10,7 @@ double Pooled::median_us() const {
   return median(times);
 }
 
-Side::Side(const std::vector<Results>& runs) {
+PooledRuns::PooledRuns(const std::vector<Results>& runs) {
   for (const Results& run : runs) {
     for (const Series& series : run.series) {
       const auto [place, is_new] = places_.try_emplace({series.workload, series.role}, all_.size());
@@ -22,12 +22,12 @@ Side::Side(const std::vector<Results>& runs) {
   }
 }
 
-const Pooled* Side::find(const std::string& workload, Role role) const {
+const Pooled* PooledRuns::find(const std::string& workload, Role role) const {
   const auto place = places_.find({workload, role});
   return place == places_.end() ? nullptr : &all_[place->second];
 }
 
-const Pooled* Side::timed(const std::string& workload, Role role) const {
+const Pooled* PooledRuns::timed(const std::string& workload, Role role) const {
   const Pooled* pooled = find(workload, role);
   return pooled != nullptr && pooled->failure.empty() ? pooled : nullptr;
 }

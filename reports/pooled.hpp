@@ -21,9 +21,9 @@ struct Pooled {
   [[nodiscard]] double median_us() const;
 };
 
-class Side {
+class PooledRuns {
  public:
-  explicit Side(const std::vector<Results>& runs);
+  explicit PooledRuns(const std::vector<Results>& runs);
 
   // In the order in which they first appear.
   [[nodiscard]] const std::vector<Pooled>& all() const { return all_; }
