@@ -117,7 +117,8 @@ class Session {
     parallel_for(available_threads(), std::ssize(kernels), [&](std::int64_t index) {
       try {
         rig_.device.compile(kernels[index]);
-      } catch (const DeviceError&) {  // it comes again, with its row's name, when the row loads it
+      } catch (
+          const std::exception&) {  // it comes again when the row loads it, on a thread that can report it
       }
     });
   }
@@ -125,9 +126,7 @@ class Session {
   // Asking takes about as long as a repetition, and a process on a GPU lives far longer.
   void watch() {
     if (Clock::now() - watched_ < std::chrono::milliseconds{25}) return;
-    const Conditions now = rig_.device.conditions();
-    report_.conditions = {report_.conditions.throttled || now.throttled,
-                          std::max(report_.conditions.other_processes, now.other_processes)};
+    report_.conditions = report_.conditions.with(rig_.device.conditions());
     watched_ = Clock::now();
   }
 
@@ -154,6 +153,7 @@ class Session {
   [[nodiscard]] std::map<std::string, std::string> context() const {
     const DeviceInfo& info = rig_.device.info();
     const bool on_cpu = info.identity.kind == DeviceKind::cpu;
+    const int others = report_.conditions.other_processes;
     std::map<std::string, std::string> all = options_.context;
     all.insert({{kResultsVersionKey, std::to_string(kResultsVersion)},
                 {"device", info.identity.name},
@@ -163,7 +163,8 @@ class Session {
                 {"toolchain", info.identity.toolchain},
                 {"commit", built_commit()},
                 {"throttled", report_.conditions.throttled ? "yes" : "no"},
-                {"other_processes", std::to_string(report_.conditions.other_processes)}});
+                {"other_processes",
+                 others == 0 && report_.conditions.unknown ? "unknown" : std::to_string(others)}});
     return all;
   }
 

@@ -37,8 +37,10 @@ bool is_taken(std::string flag) try {
 
 BenchmarkFlags apply_benchmark_flags(const std::vector<std::string>& given, const Warn& warn) {
   BenchmarkFlags flags;
-  std::vector<std::string> all{fmt::format("--benchmark_repetitions={}", flags.repetitions),
-                               "--benchmark_enable_random_interleaving=true", "--benchmark_time_unit=us"};
+  // An empty --benchmark_out overrides BENCHMARK_OUT, whose file Google Benchmark would write over unasked.
+  std::vector<std::string> all{
+      "--benchmark_out=", fmt::format("--benchmark_repetitions={}", flags.repetitions),
+      "--benchmark_enable_random_interleaving=true", "--benchmark_time_unit=us"};
   all.insert(all.end(), given.begin(), given.end());
   for (const std::string& flag : all) {
     const std::string name = flag.substr(0, flag.find('='));

@@ -23,7 +23,7 @@ Exit run_bench(const CommonArguments& common, const BenchArguments& arguments) {
     for (const std::string& source : common.workloads) {
       if (std::filesystem::exists(source)) inputs.push_back(source);
     }
-    check_output(arguments.output, "--output", inputs);
+    check_output(arguments.output, "--output", FileKind::results, inputs);
   }
   const Jobs jobs{common, arguments.config};
   Progress progress;
@@ -31,7 +31,7 @@ Exit run_bench(const CommonArguments& common, const BenchArguments& arguments) {
 
   const BenchReport report = bench(jobs.rig, jobs.list, options);
   if (report.json.empty()) return kFine;
-  if (!arguments.output.empty()) write_file_atomically(arguments.output, report.json, Durability::synced);
+  if (!arguments.output.empty()) write_output(arguments.output, report.json);
   if (!options.flags.own_display) {
     print(standings_text(standings_of({parse_results(report.json, "the results")})));
     print(fmt::format("\nTimed on {}.{}\n", describe(jobs.device->info().identity),
@@ -40,6 +40,7 @@ Exit run_bench(const CommonArguments& common, const BenchArguments& arguments) {
   if (report.conditions.throttled) tell("the GPU was throttled during the run.");
   if (report.conditions.other_processes > 0)
     tell("another process was on the GPU, so compare will give no verdict.");
+  if (report.conditions.unknown) tell("could not tell whether another process was on the GPU.");
   for (const std::string& skipped : report.skipped) tell("skipped " + skipped);
   for (const std::string& failure : report.failures) tell("FAILED " + failure);
   if (!report.failures.empty()) return kCheckFailed;

@@ -33,9 +33,17 @@ struct ReportArguments {
   std::string output;
 };
 
+struct SaveArguments {
+  std::string output;
+  std::vector<std::string> inputs;  // which the output must not be
+  bool check_only = false;
+};
+
 Exit run_bench(const CommonArguments& common, const BenchArguments& arguments);
 Exit run_profile(const CommonArguments& common, const ProfileArguments& arguments);
 Exit run_compare(const CompareArguments& arguments);
 Exit run_report(const ReportArguments& arguments);
+// Writes standard input as `bench` writes its results.
+Exit run_save(const SaveArguments& arguments);
 
 }  // namespace ft

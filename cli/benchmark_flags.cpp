@@ -59,6 +59,13 @@ void add_benchmark_commands(CLI::App& app, CommonArguments& common, Actions& act
       ->check(CLI::Range(1, 1'000'000));
   add_kernel_work(profile, common);
   actions[profile] = [&common, profiling] { return run_profile(common, *profiling); };
+
+  const auto saving = std::make_shared<SaveArguments>();
+  CLI::App* save = app.add_subcommand("save")->group("");  // not for people, so not in the help
+  save->add_option("INPUTS", saving->inputs);
+  save->add_option("--output", saving->output);
+  save->add_flag("--check", saving->check_only);
+  actions[save] = [saving] { return run_save(*saving); };
 }
 
 }  // namespace ft

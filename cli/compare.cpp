@@ -7,6 +7,8 @@
 #include "cli/benchmark_commands.hpp"
 #include "cli/console.hpp"
 #include "cli/outputs.hpp"
+#include "core/errors.hpp"
+#include "core/text.hpp"
 #include "reports/gate_text.hpp"
 
 namespace ft {
@@ -31,19 +33,23 @@ Exit run_compare(const CompareArguments& arguments) {
   const std::vector<Results> base = load_results(arguments.base);
   const std::vector<Results> changed = load_results(arguments.changed);
   std::vector<std::string> files;
+  std::vector<std::string> unwatched;
   for (const auto* side : {&base, &changed}) {
-    for (const Results& run : *side) files.push_back(run.file);
+    for (const Results& run : *side) {
+      files.push_back(run.file);
+      if (run.about("other_processes") == "unknown") unwatched.push_back(run.file);
+    }
   }
-  if (!arguments.markdown.empty()) check_output(arguments.markdown, "--markdown", files);
+  if (!arguments.markdown.empty()) check_output(arguments.markdown, "--markdown", FileKind::markdown, files);
   files.push_back(arguments.markdown);
-  if (!arguments.junit.empty()) check_output(arguments.junit, "--junit", files);
+  if (!arguments.junit.empty()) check_output(arguments.junit, "--junit", FileKind::junit, files);
 
   const Comparison comparison = compare(base, changed, options);
-  if (!arguments.markdown.empty())
-    write_file_atomically(arguments.markdown, to_markdown(comparison), Durability::synced);
-  if (!arguments.junit.empty())
-    write_file_atomically(arguments.junit, to_junit(comparison), Durability::synced);
+  if (!arguments.markdown.empty()) write_output(arguments.markdown, to_markdown(comparison));
+  if (!arguments.junit.empty()) write_output(arguments.junit, to_junit(comparison));
   print(to_terminal(comparison));
+  if (!unwatched.empty())
+    tell("another process may have been on the GPU, unseen, during " + join(unwatched, ", "));
   if (comparison.blocking() > 0) return kCheckFailed;
   return comparison.doubts.empty() ? kFine : kNoVerdict;
 }

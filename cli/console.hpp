@@ -6,11 +6,17 @@
 
 namespace ft {
 
+// Called first. A stream that is full, closed or no longer read then stops no work.
+void guard_streams();
+
 void print(const std::string& text);
 // "firtune: MESSAGE"
 void tell(const std::string& message);
 
-// A bar with the time left, where standard error is a terminal. The two above clear it first.
+// Called last. Whether all of standard output was written; if not, says why, unless its reader just left.
+bool output_arrived();
+
+// A bar with the time left, where standard error is a terminal. `print` and `tell` clear it first.
 class Progress {
  public:
   Progress() = default;

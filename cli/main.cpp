@@ -13,7 +13,7 @@ int run(int argc, char** argv) {
   CLI::App app{"Tunes, checks and selects image-resampling kernels.", "firtune"};
   app.set_version_flag("--version", "firtune " FIRTUNE_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Exit status: 0 fine; 1 a check failed; 2 bad input or usage; 3 no verdict.");
+  app.footer("Exit status: 0 fine; 1 a check failed; 2 bad input or usage, or lost output; 3 no verdict.");
   CommonArguments common;
   Actions actions;
   add_tuning_commands(app, common, actions);
@@ -34,15 +34,21 @@ int fail(Exit status, const std::exception& error) {
   return status;
 }
 
+int status_of(int argc, char** argv) try { return run(argc, argv); } catch (const InputError& error) {
+  return fail(kBadInput, error);
+} catch (const std::filesystem::filesystem_error& error) {
+  return fail(kBadInput, error);
+} catch (const DeviceError& error) {
+  return fail(kCheckFailed, error);
+} catch (const std::exception& error) {
+  return fail(kNoVerdict, error);
+}
+
 }  // namespace
 }  // namespace ft
 
-int main(int argc, char** argv) try { return ft::run(argc, argv); } catch (const ft::InputError& error) {
-  return ft::fail(ft::kBadInput, error);
-} catch (const std::filesystem::filesystem_error& error) {
-  return ft::fail(ft::kBadInput, error);
-} catch (const ft::DeviceError& error) {
-  return ft::fail(ft::kCheckFailed, error);
-} catch (const std::exception& error) {
-  return ft::fail(ft::kNoVerdict, error);
+int main(int argc, char** argv) {
+  ft::guard_streams();
+  const int status = ft::status_of(argc, argv);
+  return ft::output_arrived() || status == ft::kCheckFailed ? status : ft::kBadInput;
 }

@@ -1,29 +1,20 @@
-// Guards the files that a command is about to write.
+// The files that commands write whole: results, reports and comparisons.
 #pragma once
 
-#include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "core/errors.hpp"
-#include "core/files.hpp"
+#include "formats/file_kind.hpp"
 
 namespace ft {
 
-// Refuses a path that cannot be written, or that is one of `others`, the command's other files.
-inline void check_output(const std::string& path, const std::string& flag,
-                         const std::vector<std::string>& others) {
-  namespace fs = std::filesystem;
-  check_writable(path, flag);
-  for (const std::string& other : others) {
-    if (other.empty() ||
-        fs::weakly_canonical(fs::absolute(other)) != fs::weakly_canonical(fs::absolute(path)))
-      continue;
-    throw InputError{{.field = flag,
-                      .value = "\"" + path + "\", which this command also uses",
-                      .expected = "a file of its own",
-                      .remedy = "Choose another name."}};
-  }
-}
+// Refuses a path that cannot be written, that holds anything but an earlier output of this kind, or that is
+// one of `others`, the command's other files.
+void check_output(const std::string& path, const std::string& flag, FileKind kind,
+                  const std::vector<std::string>& others);
+
+// Replaces a file, and adds to a stream such as /dev/stdout.
+void write_output(const std::string& path, std::string_view text);
 
 }  // namespace ft

@@ -62,6 +62,17 @@ std::optional<int> device_number(const std::string& given) {
                     .remedy = "`firtune info` lists the devices."}};
 }
 
+// A dump has each kernel's headers at their paths in a checkout, where it would write over edited ones.
+void make_dump_dir(const fs::path& folder) {
+  if (fs::exists(folder / "kernels/builtin.cpp")) {
+    throw InputError{{.field = "--dump",
+                      .value = fmt::format("\"{}\", which holds firtune's sources", folder.string()),
+                      .expected = "a folder of its own",
+                      .remedy = "Choose another, such as build/dump."}};
+  }
+  fs::create_directories(folder);
+}
+
 }  // namespace
 
 std::vector<std::string> bundled_suites() {
@@ -128,14 +139,14 @@ std::unique_ptr<Device> open_chosen_device(const CommonArguments& common, const 
   if (number == kCpu && !(common.dump_dir.empty() && common.kernel_dir.empty())) {
     tell("--dump and --kernel-dir concern GPU kernels, and do nothing on the CPU.");
   } else if (!common.dump_dir.empty()) {
-    fs::create_directories(common.dump_dir);
+    make_dump_dir(common.dump_dir);
   }
   return open_device(number, device_options(common, catalog));
 }
 
 std::vector<std::string> worker_arguments(const CommonArguments& common) {
   device_number(common.device);  // bad flags are this process's to refuse
-  if (!common.dump_dir.empty()) fs::create_directories(common.dump_dir);
+  if (!common.dump_dir.empty()) make_dump_dir(common.dump_dir);
   std::vector<std::string> words{"worker"};
   for (const auto& [flag, value] : {std::pair{"--device=", common.device},
                                     {"--kernel-dir=", common.kernel_dir},

@@ -14,19 +14,36 @@ inline constexpr std::int64_t kMaxFileBytes = std::int64_t{64} << 20;
 // Refuses more than kMaxFileBytes without reading further, also from a pipe.
 std::string read_file(const std::filesystem::path& path);
 
+// The first `most` bytes, or all of a shorter file.
+std::string read_start(const std::filesystem::path& path, std::int64_t most);
+
+// Empty where there is no such file.
+std::string read_file_if_any(const std::filesystem::path& path);
+
+// `cache` is for files that can be made again: they are not synced, and may change their owner.
 enum class Durability { cache, synced };
 
 // Writes beside `path`, then renames: a reader sees the old file or the whole new one. A symbolic link
-// is followed, and an existing file's permissions are kept.
+// is followed, also to a file that does not exist yet. An existing file keeps its owner, permissions and
+// extended attributes. One that is read-only is refused.
 void write_file_atomically(const std::filesystem::path& path, std::string_view bytes, Durability durability);
 
-// Refuses a path to which write_file_atomically could not write.
+// Where the links from `path` end, whether or not a file is there. Equal for all names of one place.
+std::filesystem::path link_target(const std::filesystem::path& path);
+
+// Whether it can be added to but not replaced: a device, a pipe, an open descriptor such as /dev/fd/3, or the
+// file that a standard stream goes to.
+bool is_stream(const std::filesystem::path& path);
+
+// Refuses a stream, and a path to which write_file_atomically could not write.
 void check_writable(const std::filesystem::path& path, const std::string& field);
 
 // An open file that closes itself.
 class File {
  public:
   File(std::filesystem::path path, int open_flags);
+  // For a stream. A standard one is shared, and not opened again, so that what is printed later comes after.
+  static File appending_to(const std::filesystem::path& stream);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -37,8 +54,10 @@ class File {
   [[noreturn]] void fail() const;
 
  private:
+  File(int descriptor, std::filesystem::path path) : path_{std::move(path)}, descriptor_{descriptor} {}
+
   std::filesystem::path path_;
-  bool writing_;
+  bool writing_ = true;
   int descriptor_;
 };
 

@@ -7,23 +7,24 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 
 namespace ft {
 namespace {
 
+// Swapping two neighbours counts as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+  std::vector edits(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      std::size_t& least = edits[i][j] = std::max(i, j);
+      if (i == 0 || j == 0) continue;
+      least = std::min(
+          {edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        least = std::min(least, edits[i - 2][j - 2] + 1);
     }
   }
-  return row.back();
+  return edits.back().back();
 }
 
 }  // namespace
@@ -57,12 +58,17 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::string nearest_word(std::string_view word, const std::vector<std::string>& choices) {
   const std::string typed = lower_case(word.substr(0, 64));
-  // A shortened word, such as "pad" or "flip", means the choice that it begins.
-  const auto distance = [&](const std::string& choice) {
-    return typed.size() >= 3 && choice.starts_with(typed) ? 0 : edit_distance(typed, choice);
-  };
-  return *std::min_element(choices.begin(), choices.end(),
-                           [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
+  std::string nearest;
+  std::size_t fewest = std::max<std::size_t>(typed.size() / 4, typed.size() >= 3 ? 1 : 0) + 1;
+  for (const std::string& choice : choices) {
+    // A shortened word, such as "pad" or "flip", means the choice that it begins.
+    const std::size_t edits =
+        typed.size() >= 3 && choice.starts_with(typed) ? 0 : edit_distance(typed, choice);
+    if (edits >= fewest) continue;
+    nearest = choice;
+    fewest = edits;
+  }
+  return nearest;
 }
 
 bool glob_matches(const std::string& pattern, const std::string& text) {

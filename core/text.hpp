@@ -14,7 +14,7 @@ std::string lower_case(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::vector<std::string> split(std::string_view text, char separator);
 
-// The choice that the fewest edits turn `word` into. `choices` is not empty.
+// The choice that `word` is a misspelling or the start of; empty where it is far from all of them.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& choices);
 
 // Shell-style matching, in which * also matches a slash.

@@ -1,6 +1,7 @@
 // All that a search knows of measuring: it hands over a Trial and gets an Outcome. Both are plain data.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <optional>
@@ -62,10 +63,19 @@ struct Resources {
   bool operator==(const Resources&) const = default;
 };
 
-// What may have disturbed a timing.
+// What disturbed a timing.
 struct Conditions {
   bool throttled = false;
-  int other_processes = 0;
+  int other_processes = 0;  // on the GPU
+  bool busy = false;        // the CPU's threads had to wait for their cores
+  bool unknown = false;     // the driver could not say whether the GPU had other processes
+
+  [[nodiscard]] bool disturbed() const { return throttled || other_processes > 0 || busy; }
+  // What either of two timings met.
+  [[nodiscard]] Conditions with(const Conditions& other) const {
+    return {throttled || other.throttled, std::max(other_processes, other.other_processes),
+            busy || other.busy, unknown || other.unknown};
+  }
 
   bool operator==(const Conditions&) const = default;
 };
@@ -81,6 +91,11 @@ struct Outcome {
   [[nodiscard]] bool ok() const { return status == Status::ok; }
   // Worse than a loss of precision, so not worth timing.
   [[nodiscard]] bool faulty() const { return !ok() && status != Status::inexact; }
+  // The machine's state, and not the candidate, may be the cause.
+  [[nodiscard]] bool may_be_transient() const {
+    return status == Status::failed || status == Status::no_memory || status == Status::crashed ||
+           status == Status::hung;
+  }
 
   bool operator==(const Outcome&) const = default;
 };

@@ -35,6 +35,12 @@ std::string letters_and_digits(std::string_view text) {
   return result;
 }
 
+std::string suggestion(std::string_view word, const std::vector<std::string>& choices,
+                       const char* otherwise) {
+  const std::string nearest = nearest_word(word, choices);
+  return nearest.empty() ? otherwise : fmt::format("Did you mean \"{}\"?", nearest);
+}
+
 constexpr const char* kWholeNumber = "Write a whole number below 2^62, without quotes.";
 constexpr const char* kPlainNumber = "Write a plain number, without quotes.";
 
@@ -50,10 +56,12 @@ Fields::Fields(const Json& object) : object_{object} {
 void Fields::allow_only(const std::vector<std::string>& keys) const {
   for (const auto& item : object_.items()) {
     if (std::find(keys.begin(), keys.end(), item.key()) != keys.end()) continue;
-    throw InputError{{.field = item.key().substr(0, 64),
-                      .value = fmt::format("{}, under an unknown key", shown(item.value())),
-                      .expected = "one of " + join(keys, ", "),
-                      .remedy = fmt::format("Did you mean \"{}\"?", nearest_word(item.key(), keys))}};
+    throw InputError{
+        {.field = item.key().substr(0, 64),
+         .value = fmt::format("{}, under an unknown key", shown(item.value())),
+         .expected = "one of " + join(keys, ", "),
+         .remedy =
+             suggestion(item.key(), keys, "Remove it, or use one of those. A note can go in a // comment.")}};
   }
 }
 
@@ -146,9 +154,9 @@ int Fields::choice(const std::string& key, const std::vector<std::string>& names
     }
     proper.push_back(spellings.front());
   }
-  refuse(key, "one of " + join(proper, ", "),
-         has(key) ? fmt::format("Did you mean \"{}\"?", nearest_word(text(key), proper))
-                  : fmt::format("Add \"{}\".", key));
+  refuse(
+      key, "one of " + join(proper, ", "),
+      has(key) ? suggestion(text(key), proper, "No other is supported.") : fmt::format("Add \"{}\".", key));
 }
 
 void Fields::object(const std::string& key, const std::function<void(const Fields&)>& read) const {

@@ -17,7 +17,7 @@ class Fields {
  public:
   explicit Fields(const Json& object);
 
-  // Refuses any other key, and suggests the nearest of these.
+  // Refuses any other key, and suggests one of these that is close to it.
   void allow_only(const std::vector<std::string>& keys) const;
   // Refuses a file whose "version" is newer than `newest`.
   void check_version(int newest) const;

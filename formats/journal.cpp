@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "formats/file_kind.hpp"
 #include "formats/records.hpp"
 
 namespace ft {
@@ -19,6 +20,7 @@ OrderedJson to_json(const JournalRecord& record) {
   write_trial(record.trial, line);
   if (record.trial.stage != Stage::floor) line["fingerprint"] = record.fingerprint;
   write_outcome(record.outcome, line);
+  if (record.threads > 0) line["threads"] = record.threads;
   line["problem"] = to_json(record.trial.problem);
   line["device"] = to_json(record.device);
   return line;
@@ -35,6 +37,7 @@ JournalRecord read_record(const Json& line, LatestProblem& latest) {
   fields.check_version(kJournalVersion);
   JournalRecord record{
       .workload = fields.text("workload"), .trial = read_trial(fields), .outcome = read_outcome(fields)};
+  record.threads = static_cast<int>(fields.integer("threads", 0));
   fields.object("device", [&](const Fields& device) { record.device = read_identity(device); });
   fields.object("problem", [&](const Fields& problem) {
     if (latest.json && *latest.json == line["problem"]) return;
@@ -46,20 +49,28 @@ JournalRecord read_record(const Json& line, LatestProblem& latest) {
   return record;
 }
 
+// Else each of its lines would pass for one that was cut short.
+const std::filesystem::path& if_journal(const std::filesystem::path& path) {
+  if (std::filesystem::is_regular_file(path))
+    refuse_other_kind(read_start(path, kKindBytes), FileKind::journal, path);
+  return path;
+}
+
 }  // namespace
 
 std::filesystem::path journal_path(const std::filesystem::path& table) { return table.string() + ".journal"; }
 
 void read_journal(const std::filesystem::path& path, const std::function<void(const JournalRecord&)>& take,
                   const Warn& warn) {
-  const File readable{path, O_RDONLY};
+  const File readable{if_journal(path), O_RDONLY};
   std::ifstream stream{path};
   std::string line;
   LatestProblem latest;
   for (std::int64_t number = 1; std::getline(stream, line); ++number) {
-    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    const std::size_t start = line.find_first_not_of(" \t\r");
+    if (start == std::string::npos || line.compare(start, 2, "//") == 0) continue;
     const std::string place = fmt::format("{}:{}", path.string(), number);
-    const Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    const Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
     if (json.is_discarded()) {
       warn(place + ": skipped an incomplete line");
       continue;
@@ -76,7 +87,8 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
   }
 }
 
-JournalWriter::JournalWriter(const std::filesystem::path& path) : file_{path, O_RDWR | O_CREAT | O_APPEND} {}
+JournalWriter::JournalWriter(const std::filesystem::path& path)
+    : file_{if_journal(path), O_RDWR | O_CREAT | O_APPEND} {}
 
 void JournalWriter::append(const JournalRecord& record) const {
   const std::string line = one_line(to_json(record)) + '\n';

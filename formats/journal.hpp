@@ -20,6 +20,7 @@ struct JournalRecord {
   Trial trial;
   std::string fingerprint;
   Outcome outcome;
+  int threads = 0;  // of the CPU; 0 on a GPU, or where the line does not say
 };
 
 std::filesystem::path journal_path(const std::filesystem::path& table);
@@ -28,7 +29,7 @@ std::filesystem::path journal_path(const std::filesystem::path& table);
 void read_journal(const std::filesystem::path& path, const std::function<void(const JournalRecord&)>& take,
                   const Warn& warn);
 
-// Several processes may append to one journal.
+// Several processes may append to one journal. A file of another kind is refused.
 class JournalWriter {
  public:
   explicit JournalWriter(const std::filesystem::path& path);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <set>
 
@@ -12,9 +14,19 @@
 namespace ft {
 namespace {
 
+// By the character at which the parser stopped.
+const char* remedy_for(std::string_view letter) {
+  if (letter == "'") return "Use double quotes, not single ones. From Python, write it with json.dump.";
+  if (letter == "(") return "Write a list in square brackets, not round ones.";
+  if (letter == "#") return "Begin a comment with //, not with #.";
+  return "Look there for a cut-off file, a missing or extra comma, or wrong quotes.";
+}
+
 // A first pass over the text, for what the parser that builds values lets through.
 class Screen final : public nlohmann::json_sax<Json> {
  public:
+  explicit Screen(std::string_view text) : text_{text} {}
+
   bool null() override { return count(0); }
   bool boolean(bool /*value*/) override { return count(0); }
   bool number_integer(number_integer_t /*value*/) override { return count(0); }
@@ -39,13 +51,14 @@ class Screen final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+  bool parse_error(std::size_t position, const std::string& /*token*/,
                    const Json::exception& error) override {
+    refuse_foreign_word(std::min(position, text_.size()));
     const std::string_view message = error.what();
     throw InputError{{.field = "the text",
                       .value = fmt::format("not JSON ({})", message.substr(message.find("] ") + 2, 240)),
                       .expected = "complete JSON, saved as UTF-8",
-                      .remedy = "Look there for a cut-off file, a missing or extra comma, or wrong quotes."}};
+                      .remedy = remedy_for(text_.substr(std::min(position - 1, text_.size()), 1))}};
   }
 
  private:
@@ -54,6 +67,28 @@ class Screen final : public nlohmann::json_sax<Json> {
     std::string key;
     int children = 0;
   };
+
+  // For True, None and the like, of which the parser has read up to `end`.
+  void refuse_foreign_word(std::size_t end) const {
+    const auto is_letter = [&](std::size_t at) {
+      return std::isalpha(static_cast<unsigned char>(text_[at])) != 0;
+    };
+    std::size_t start = end;
+    while (start > 0 && is_letter(start - 1)) --start;
+    while (end > start && end < text_.size() && is_letter(end)) ++end;
+    const std::string_view word = text_.substr(start, end - start);
+    const std::string lower = lower_case(word);
+    const bool is_flag = lower == "true" || lower == "false";
+    const bool is_null = lower == "none" || lower == "null" || lower == "nil";
+    if (!(is_flag || is_null) || word == (is_flag ? lower : "null")) return;
+    const auto line = 1 + std::count(text_.begin(), text_.begin() + start, '\n');
+    const bool under_key = !levels_.empty() && !levels_.back().key.empty();
+    throw InputError{
+        {.field = under_key ? path() + levels_.back().key : "a value",
+         .value = fmt::format("{}, on line {}", word, line),
+         .expected = is_flag ? lower : "null",
+         .remedy = "JSON spells these true, false and null. From Python, write it with json.dump."}};
+  }
 
   // Adds up what the values will take in memory: 64 MiB of "{}," would take 2 GiB.
   bool count(int own_bytes) {
@@ -93,6 +128,7 @@ class Screen final : public nlohmann::json_sax<Json> {
     return text.empty() ? text : text + ".";
   }
 
+  std::string_view text_;
   std::vector<Level> levels_;
   std::int64_t bytes_ = 0;
 };
@@ -107,7 +143,7 @@ Json parse_json(std::string_view text) try {
                       .expected = "JSON text, saved as UTF-8",
                       .remedy = "If the file is in UTF-16 (\"Unicode\"), save it again as UTF-8."}};
   }
-  Screen screen;
+  Screen screen{text};
   Json::sax_parse(text, &screen, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
   return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
 } catch (const std::bad_alloc&) {

@@ -131,7 +131,8 @@ Outcome read_outcome(const Fields& fields) {
           .time_us = fields.optional_number("time_us"),
           .error = fields.optional_number("error"),
           .resources = {count("registers"), count("spill_bytes"), count("shared_bytes")},
-          .conditions = {fields.flag("throttled"), count("other_processes")}};
+          .conditions = {fields.flag("throttled"), count("other_processes"), fields.flag("busy"),
+                         fields.flag("unwatched")}};
 }
 
 void write_outcome(const Outcome& outcome, OrderedJson& object) {
@@ -144,6 +145,8 @@ void write_outcome(const Outcome& outcome, OrderedJson& object) {
   object["shared_bytes"] = outcome.resources.shared_bytes;
   if (outcome.conditions.throttled) object["throttled"] = true;
   if (outcome.conditions.other_processes > 0) object["other_processes"] = outcome.conditions.other_processes;
+  if (outcome.conditions.busy) object["busy"] = true;
+  if (outcome.conditions.unknown) object["unwatched"] = true;
 }
 
 DeviceIdentity read_identity(const Fields& fields) {

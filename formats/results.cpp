@@ -10,6 +10,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "formats/fields.hpp"
+#include "formats/file_kind.hpp"
 
 namespace ft {
 namespace {
@@ -67,7 +68,7 @@ void read_context(const Json& context, Results& results) {
   // Host names and clock rates differ between the runs of one CI machine, so they say nothing.
   if (results.device.empty() && fields.has("num_cpus")) results.device = results.about("num_cpus") + " CPUs";
   const std::string others = results.about("other_processes");
-  results.shared = !others.empty() && others != "0";
+  results.shared = !others.empty() && others != "0" && others != "unknown";
 }
 
 Series series_named(const std::string& name, bool by_firtune) {
@@ -147,6 +148,7 @@ Results parse_results(std::string_view text, const std::string& file) try {
   if (top.has("summary")) top.each("summary", [&](const Fields& row) { read_mean(row, results); });
   return results;
 } catch (const InputError& error) {
+  refuse_other_kind(text, FileKind::results, file);
   throw error.in_file(file);
 }
 

@@ -4,16 +4,21 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "core/text.hpp"
+#include "formats/file_kind.hpp"
+#include "formats/json_edit.hpp"
 #include "formats/records.hpp"
 
 namespace ft {
 namespace {
 
 constexpr const char* kFormatName = "firtune-table";
+constexpr std::string_view kFailedMark = "failed:";
 constexpr std::string_view kEntryStart = "\n      {\"name\": ";
 constexpr std::string_view kSectionEnd = "\n    ]}";
 
@@ -53,12 +58,55 @@ std::string entry_text(const TableEntry& entry) {
   if (entry.stock_us) figures["stock_us"] = rounded(*entry.stock_us, 5);
   figures["floor_us"] = rounded(entry.floor_us, 5);
   figures["error"] = rounded(entry.error, 3);
-  return fmt::format("{}{},\n       \"problem\": {},\n       {},\n       {}}}", kEntryStart,
+  return fmt::format("{{\"name\": {},\n       \"problem\": {},\n       {},\n       {}}}",
                      one_line(entry.name), one_line(to_json(entry.problem)), members(choice),
                      members(figures));
 }
 
+std::string entry_key(const DeviceIdentity& device, const TableEntry& entry) {
+  return digest(device.name + '\n' + device.architecture) + problem_key(entry.problem);
+}
+
+// `item` reads as `old`. What a check changes is changed in place; for more, the entry is written anew.
+void edit_entry(JsonItem& item, TableEntry old, const TableEntry& entry) {
+  if (old == entry) return;
+  const auto set = [&](const char* key, auto& value, const auto& wanted) {
+    if (value != wanted) set_member(item.value, key, one_line(value = wanted));
+  };
+  set("family", old.config.family, entry.config.family);
+  set("fingerprint", old.fingerprint, entry.fingerprint);
+  old.error = rounded(old.error, 3);
+  set("error", old.error, rounded(entry.error, 3));
+  if (entry_text(old) == entry_text(entry)) return;
+  item.before += comments_in(item.value, "      ");
+  item.value = entry_text(entry);
+}
+
 }  // namespace
+
+void mark_failed(TableEntry& entry) { entry.config.family.insert(0, kFailedMark); }
+
+std::optional<Config> failed_config(const TableEntry& entry) {
+  if (!entry.config.family.starts_with(kFailedMark)) return {};
+  return Config{entry.config.family.substr(kFailedMark.size()), entry.config.parameters};
+}
+
+bool supersedes(const TableEntry& rival, const TableEntry& held) {
+  const bool same_source = rival.fingerprint == held.fingerprint;
+  if (const auto failed = failed_config(held))
+    return !failed_config(rival) && !(rival.config == failed && same_source);
+  if (const auto failed = failed_config(rival)) return held.config == failed && same_source;
+  return held.time_us > (1 + kClearGain) * rival.time_us;
+}
+
+std::vector<TableEntry> Table::entries_for(const DeviceIdentity& model) const {
+  std::vector<TableEntry> entries;
+  for (const DeviceTable& section : devices) {
+    if (section.device.same_model(model))
+      entries.insert(entries.end(), section.entries.begin(), section.entries.end());
+  }
+  return entries;
+}
 
 void Table::merge(const DeviceTable& update) {
   const auto own = [&](const DeviceTable& section) { return section.device == update.device; };
@@ -72,7 +120,7 @@ void Table::merge(const DeviceTable& update) {
     (is_new ? entries.emplace_back() : entries[place->second]) = entry;
   }
   for (DeviceTable& section : devices) {
-    if (own(section) || !section.device.same_model(update.device)) continue;
+    if (&section.entries == &entries || !section.device.same_model(update.device)) continue;
     std::erase_if(section.entries,
                   [&](const TableEntry& old) { return places.contains(problem_key(old.problem)); });
   }
@@ -94,28 +142,68 @@ Table parse_table(std::string_view text, const std::string& file) try {
   top.each("devices", [&](const Fields& fields) {
     fields.allow_only({"kind", "name", "architecture", "toolchain", "entries"});
     DeviceTable& section = table.devices.emplace_back(DeviceTable{read_identity(fields), {}});
-    const std::string model = digest(section.device.name + '\n' + section.device.architecture);
     fields.each("entries", [&](const Fields& entry) {
       section.entries.push_back(read_entry(entry));
-      if (seen.insert(model + problem_key(section.entries.back().problem)).second) return;
+      if (seen.insert(entry_key(section.device, section.entries.back())).second) return;
       entry.refuse("problem", "one entry per problem and device", "Remove one of the two entries.");
     });
   });
   return table;
 } catch (const InputError& error) {
+  refuse_other_kind(text, FileKind::table, file);
   throw error.in_file(file);
 }
 
-std::string to_text(const Table& table) {
-  std::vector<std::string> sections;
-  for (const DeviceTable& section : table.devices) {
-    std::vector<std::string> entries;
-    for (const TableEntry& entry : section.entries) entries.push_back(entry_text(entry));
-    sections.push_back(fmt::format("\n    {{{}, \"entries\": [{}{}", members(to_json(section.device)),
-                                   join(entries, ","), kSectionEnd));
+std::string to_text(const Table& table) { return rewrite("", {}, table); }
+
+std::string rewrite(std::string_view text, const Table& old, const Table& table) {
+  JsonList sections{
+      text.empty() ? fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"devices\": [\n  ]\n}}\n",
+                                 kFormatName, kTableVersion)
+                   : std::string{text},
+      "devices"};
+
+  // The text is taken apart into entries and emptied sections, and put together from those still wanted.
+  std::map<std::string, std::pair<JsonItem, const TableEntry*>> entries;
+  std::vector<std::optional<JsonItem>> emptied;
+  for (const DeviceTable& section : old.devices) {
+    JsonItem& item = *emptied.emplace_back(std::move(sections.items[emptied.size()]));
+    JsonList list{item.value, "entries"};
+    for (std::size_t i = 0; i < list.items.size(); ++i)
+      entries[entry_key(section.device, section.entries[i])] = {std::move(list.items[i]),
+                                                                &section.entries[i]};
+    list.items.clear();
+    item.value = list.text();
   }
-  return fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"devices\": [{}\n  ]\n}}\n",
-                     kFormatName, kTableVersion, join(sections, ","));
+
+  sections.items.clear();
+  for (const DeviceTable& section : table.devices) {
+    JsonItem item{
+        .before = "\n    ",
+        .value = fmt::format("{{{}, \"entries\": [{}", members(to_json(section.device)), kSectionEnd)};
+    for (std::size_t i = 0; i < emptied.size(); ++i) {
+      if (!emptied[i] || old.devices[i].device != section.device) continue;
+      item = *std::exchange(emptied[i], std::nullopt);
+      break;
+    }
+    JsonList list{item.value, "entries"};
+    for (const TableEntry& entry : section.entries) {
+      if (auto written = entries.extract(entry_key(section.device, entry))) {
+        edit_entry(list.items.emplace_back(std::move(written.mapped().first)), *written.mapped().second,
+                   entry);
+      } else {
+        list.items.push_back({.before = "\n      ", .value = entry_text(entry)});
+      }
+    }
+    item.value = list.text();
+    sections.items.push_back(std::move(item));
+  }
+
+  for (const std::optional<JsonItem>& item : emptied) {
+    if (item) sections.keep_comments_of(*item);
+  }
+  for (const auto& left : entries) sections.keep_comments_of(left.second.first);
+  return with_line_ends_of(text, sections.text());
 }
 
 std::string excerpt(std::string_view text, std::string_view prefix) {

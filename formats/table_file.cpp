@@ -7,15 +7,23 @@ namespace ft {
 
 namespace fs = std::filesystem;
 
-Table read_table_if_any(const fs::path& path) {
-  return fs::exists(path) && !fs::is_empty(path) ? parse_table(read_file(path), path) : Table{};
+namespace {
+
+Table table_in(const std::string& text, const fs::path& path) {
+  return text.empty() ? Table{} : parse_table(text, path);
 }
+
+}  // namespace
+
+Table read_table_if_any(const fs::path& path) { return table_in(read_file_if_any(path), path); }
 
 void update_table(const fs::path& path, const std::function<void(Table&)>& change) {
   const UpdateLock lock{path};
-  Table table = read_table_if_any(path);
+  const std::string old_text = read_file_if_any(path);
+  const Table old = table_in(old_text, path);
+  Table table = old;
   change(table);
-  const std::string text = to_text(table);
+  const std::string text = rewrite(old_text, old, table);
   if (std::ssize(text) > kMaxFileBytes) {
     throw InputError{{.file = path.string(),
                       .field = "the new table",
@@ -23,7 +31,7 @@ void update_table(const fs::path& path, const std::function<void(Table&)>& chang
                       .expected = "at most 64 MiB",
                       .remedy = "Keep several tables. The old one and any journal are unchanged."}};
   }
-  write_file_atomically(path, text, Durability::synced);
+  if (text != old_text) write_file_atomically(path, text, Durability::synced);
 }
 
 }  // namespace ft

@@ -8,6 +8,8 @@
 #include <unordered_set>
 
 #include "core/text.hpp"
+#include "formats/file_kind.hpp"
+#include "formats/json_edit.hpp"
 #include "formats/records.hpp"
 
 namespace ft {
@@ -65,10 +67,33 @@ Workload read_workload(const Fields& fields) {
   return {name, problem, calls, read_answer(fields, problem)};
 }
 
+OrderedJson calls_of(const Workload& workload) {
+  if (workload.calls == std::floor(workload.calls)) return std::llround(workload.calls);
+  return workload.calls;
+}
+
+OrderedJson to_json(const Workload& workload) {
+  OrderedJson object{{"name", workload.name.empty() ? made_up_name(workload.problem) : workload.name},
+                     {"calls", calls_of(workload)}};
+  object.update(to_json(workload.problem));
+  if (const auto& answer = workload.answer) {
+    object["input"] = answer->input;
+    object["filter"] = answer->filter;
+    object["expected"] = answer->expected;
+    object["tolerance"] = answer->tolerance;
+  }
+  return object;
+}
+
 }  // namespace
 
 std::vector<Workload> parse_workloads(std::string_view text, const std::string& file) try {
   const Json json = parse_json(text);
+  if (json.is_array() || json.contains("op")) {
+    throw InputError{{.value = json.is_array() ? "a bare list" : "a single workload",
+                      .expected = "an object with the list under \"workloads\"",
+                      .remedy = "Wrap it, as in {\"workloads\": [{\"op\": ...}]}."}};
+  }
   const Fields top{json};
   if (top.has("version")) top.check_version(kWorkloadsVersion);
   top.allow_only({"workloads", "version"});
@@ -90,25 +115,25 @@ std::vector<Workload> parse_workloads(std::string_view text, const std::string& 
   });
   return workloads;
 } catch (const InputError& error) {
+  refuse_other_kind(text, FileKind::workloads, file);
   throw error.in_file(file);
 }
 
-std::string to_text(const std::vector<Workload>& workloads) {
-  std::vector<std::string> lines;
-  for (const Workload& workload : workloads) {
-    OrderedJson object{{"name", workload.name.empty() ? made_up_name(workload.problem) : workload.name},
-                       {"calls", workload.calls}};
-    if (workload.calls == std::floor(workload.calls)) object["calls"] = std::llround(workload.calls);
-    object.update(to_json(workload.problem));
-    if (const auto& answer = workload.answer) {
-      object["input"] = answer->input;
-      object["filter"] = answer->filter;
-      object["expected"] = answer->expected;
-      object["tolerance"] = answer->tolerance;
+std::string to_text(const std::vector<Workload>& workloads) { return rewrite("", {}, workloads); }
+
+std::string rewrite(std::string_view text, const std::vector<Workload>& old,
+                    const std::vector<Workload>& workloads) {
+  JsonList list{text.empty() ? fmt::format("{{\"version\": {}, \"workloads\": [\n]}}\n", kWorkloadsVersion)
+                             : std::string{text},
+                "workloads"};
+  for (std::size_t i = 0; i < workloads.size(); ++i) {
+    if (i >= old.size()) {
+      list.items.push_back({.before = "\n  ", .value = one_line(to_json(workloads[i]))});
+    } else if (workloads[i].calls != old[i].calls) {
+      set_member(list.items[i].value, "calls", one_line(calls_of(workloads[i])));
     }
-    lines.push_back("\n  " + one_line(object));
   }
-  return fmt::format("{{\"version\": {}, \"workloads\": [{}\n]}}\n", kWorkloadsVersion, join(lines, ","));
+  return with_line_ends_of(text, list.text());
 }
 
 }  // namespace ft

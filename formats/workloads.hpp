@@ -34,4 +34,9 @@ std::vector<Workload> parse_workloads(std::string_view text, const std::string& 
 // One line a workload. An empty name is made from the fields.
 std::string to_text(const std::vector<Workload>& workloads);
 
+// `text`, which is empty or reads as `old`, with the calls of `workloads` and with those that it has after
+// the old ones. All else stays as it was written.
+std::string rewrite(std::string_view text, const std::vector<Workload>& old,
+                    const std::vector<Workload>& workloads);
+
 }  // namespace ft

@@ -1,10 +1,10 @@
 #include "reports/evidence.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 
 #include "core/files.hpp"
+#include "formats/file_kind.hpp"
 
 namespace ft {
 namespace {
@@ -13,13 +13,11 @@ namespace fs = std::filesystem;
 
 using Key = std::pair<std::string, std::string>;  // device and workload
 
-// A journal may be too large to read whole, so it is known by its name or its start.
+// A journal may be too large to read whole, so it is known by its start. One that has no whole line yet, or
+// comes through a pipe, is known by its name.
 bool is_journal(const fs::path& path) {
-  if (path.extension() == ".journal") return true;
-  if (!fs::is_regular_file(path)) return false;
-  std::string start(4096, '\0');
-  std::ifstream{path}.getline(start.data(), std::ssize(start));
-  return start.find("\"stage\":") != std::string::npos && start.find("\"workload\":") != std::string::npos;
+  return path.extension() == ".journal" ||
+         (fs::is_regular_file(path) && kind_of(read_start(path, kKindBytes)) == FileKind::journal);
 }
 
 class Gatherer {
@@ -31,14 +29,19 @@ class Gatherer {
       return read_journal(
           path, [&](const JournalRecord& record) { add_record(record); }, warn);
     const std::string text = read_file(path);
-    const auto has = [&](const char* word) { return text.find(word) != std::string::npos; };
-    if (has("\"firtune-table\"") && has("\"devices\"")) return tables_.push_back(parse_table(text, path));
-    if (has("\"benchmarks\"")) return add_point({path, {parse_results(text, path)}});
+    const FileKind kind = kind_of(text);
+    if (kind == FileKind::table) return tables_.push_back(parse_table(text, path));
+    // Another program's results may not be strict JSON.
+    if (kind == FileKind::results ||
+        (kind == FileKind::unknown && text.find("\"benchmarks\"") != std::string::npos))
+      return add_point({path, {parse_results(text, path)}});
     throw InputError{{.file = path,
                       .field = "the file",
-                      .value = "of no kind that a report draws",
+                      .value = kind == FileKind::unknown ? "of no kind that a report draws" : describe(kind),
                       .expected = "a dispatch table, a journal or benchmark results",
-                      .remedy = "`firtune tune` writes the first two, and `firtune bench` the third."}};
+                      .remedy = kind == FileKind::utf16
+                                    ? "Save it again as UTF-8."
+                                    : "`firtune tune` writes the first two, and `firtune bench` the third."}};
   }
 
   Evidence finish() && {

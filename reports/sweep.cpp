@@ -33,7 +33,8 @@ void Sweep::add(const JournalRecord& record) {
   Candidate& candidate = candidates_[place->second];
   if (stage == Stage::sweep)
     candidate = {.config = record.trial.config, .error = outcome.error, .sweep_us = time_us};
-  if (stage == Stage::final && time_us) candidate.finals_us.push_back(*time_us);
+  if (stage == Stage::final && time_us && !outcome.conditions.disturbed())
+    candidate.finals_us.push_back(*time_us);
   if (!outcome.ok()) {
     candidate.status = outcome.status;
     candidate.reason = outcome.reason;

@@ -85,6 +85,27 @@ TEST(Bench, AFaultHalfwayFailsItsRowsAndAnotherProcessIsNoticed) {
   EXPECT_EQ(report.conditions.other_processes, 1);
 }
 
+class DeviceWithoutNvrtc final : public CpuDevice {
+ public:
+  DeviceWithoutNvrtc() : CpuDevice{1} {}
+
+  void compile(const GpuKernel& /*kernel*/) override { throw NoDevice{"on a thread that cannot report it"}; }
+  std::unique_ptr<Plan> load(Recipe /*recipe*/) override { throw NoDevice{"no NVRTC"}; }
+};
+
+TEST(Bench, ReportsAMissingCompilerFromItsOwnThread) {
+  std::vector<Family> families = builtin_families();
+  for (Family& family : families) {
+    family.lower = [](const Problem&, const Parameters&, const DeviceInfo&) { return Recipe{{{GpuCall{}}}}; };
+  }
+  DeviceWithoutNvrtc device;
+  EXPECT_THAT(
+      [&] {
+        run({families, measuring_sources()}, device, {small_job("a")});
+      },
+      testing::ThrowsMessage<NoDevice>(HasSubstr("no NVRTC")));
+}
+
 TEST(Bench, AWorkloadThatDoesNotFitIsSkippedByName) {
   CpuDevice device{1};
   const Job huge{{"huge", problem_from("'op': 'upfirdn2d', 'shape': [4096, 4096, 512, 512]")}};

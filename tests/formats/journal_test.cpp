@@ -16,7 +16,8 @@ class Journal : public testing::Test {
         name,
         {.problem = blur(8, 9), .config = {"tiled", {{"tile_w", 64}}}, .stage = Stage::final, .heat = "a/1"},
         "0123",
-        {Status::inexact, "two\nlines", 12.5, 1.5, {40, 8, 1024}, {true, 2}}};
+        {Status::inexact, "two\nlines", 12.5, 1.5, {40, 8, 1024}, {true, 2, true}},
+        3};
   }
 
   std::vector<JournalRecord> read() {
@@ -37,8 +38,8 @@ TEST_F(Journal, ReadsBackAsItWasWritten) {
   const JournalRecord written = record("a");
   JournalWriter{path}.append(written);
   const auto fields = [](const JournalRecord& r) {
-    return std::tuple{r.device,      r.workload,   r.trial.problem, r.trial.config,
-                      r.trial.stage, r.trial.heat, r.fingerprint,   r.outcome};
+    return std::tuple{r.device,     r.workload,    r.trial.problem, r.trial.config, r.trial.stage,
+                      r.trial.heat, r.fingerprint, r.outcome,       r.threads};
   };
   EXPECT_EQ(fields(read().at(0)), fields(written));
 }
@@ -58,6 +59,18 @@ TEST_F(Journal, ALineTornAnywhereLosesNoOther) {
 TEST_F(Journal, FromANewerFormatSaysSo) {
   dir.write("journal", "{\"version\": 2}\n");
   EXPECT_THAT(refusal_of([&] { read(); }), Says("journal:1: version is 2", "newer firtune"));
+}
+
+TEST_F(Journal, InUtf16OrOfAnotherKindIsRefusedAndLeftAlone) {
+  JournalWriter{path}.append(record("a"));
+  std::string wide = "\xFF\xFE";
+  for (const char letter : read_file(path)) wide += {letter, '\0'};
+  for (const auto& [text, kind] : {std::pair{wide, "UTF-16"}, {to_text(Table{}), "a dispatch table"}}) {
+    dir.write("journal", text);
+    EXPECT_THAT(refusal_of([&] { read(); }), Says("journal: the file is", kind));
+    EXPECT_THAT(refusal_of([&] { JournalWriter{path}.append(record("b")); }), Says(kind));
+    EXPECT_EQ(read_file(path), text);
+  }
 }
 
 TEST_F(Journal, ManyWritersLoseNothing) {

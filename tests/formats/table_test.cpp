@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "core/files.hpp"
+#include "core/text.hpp"
 #include "formats/table_file.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/system.hpp"
@@ -69,6 +70,59 @@ TEST(Table, MergeKeepsEachEntryUnderTheToolchainThatMadeIt) {
   Table table{{{kCard, {sample_entry(8), sample_entry(9)}}}};
   table.merge({upgraded, {sample_entry(8, 2)}});
   EXPECT_EQ(table, (Table{{{kCard, {sample_entry(9)}}, {upgraded, {sample_entry(8, 2)}}}}));
+}
+
+TEST(Table, MergeLeavesOneEntryWhereADeviceHasTwoSections) {
+  Table table{{{kCard, {sample_entry(8)}}, {kCard, {sample_entry(9)}}}};
+  table.merge({kCard, {sample_entry(9, 1)}});
+  EXPECT_EQ(table, (Table{{{kCard, {sample_entry(8), sample_entry(9, 1)}}}}));
+}
+
+TEST(Table, ARewriteChangesOnlyTheLinesOfWhatChanged) {
+  const auto annotated = [](const Table& table) {
+    std::string text = "\xEF\xBB\xBF// reviewed\n" + to_text(table);
+    text.insert(text.find("\"format"), "\"$schema\": \"s.json\", ");
+    text.insert(text.find("{\"name\": \"blur-9"), "// the \"slow\" one ]\n      ");
+    text.insert(text.find("\"time_us"), "/* at 1.4 GHz */ ");
+    text.replace(text.find("float32"), 7, "FP32");
+    return join(split(text, '\n'), "\r\n");
+  };
+  Table table = sample_table();
+  table.devices[0].entries[0].fingerprint = "4567";
+  table.merge({kCard, {sample_entry(9, 1.5), sample_entry(10)}});
+  EXPECT_EQ(rewrite(annotated(sample_table()), sample_table(), table), annotated(table));
+}
+
+TEST(Table, ARewriteKeepsEveryCommentWhereverItStands) {
+  DeviceIdentity upgraded = kCard;
+  upgraded.toolchain = "nvrtc 13.1";
+  Dice dice{15};
+  for (int trial = 0; trial < 200; ++trial) {
+    std::string text;
+    int comments = 0;
+    const auto maybe_comment = [&] {
+      if (dice.between(0, 9) > 0) return;
+      const std::string mark = fmt::format("<{}>", comments++);
+      text += dice.between(0, 1) == 0 ? "// " + mark + " ,]\"\n" : "/* " + mark + " //} */";
+    };
+    for (const char letter : to_text(sample_table())) {
+      const bool between_tokens = std::string_view{"{}[],:"}.find(letter) != std::string_view::npos;
+      if (between_tokens) maybe_comment();
+      if (letter != '\n' || trial % 2 == 0) text += letter;
+      if (between_tokens) maybe_comment();
+    }
+    ASSERT_EQ(rewrite(text, sample_table(), sample_table()), text);
+
+    Table table = sample_table();
+    if (dice.between(0, 3) == 0) table.devices.pop_back();
+    for (int change = 0; change < 3; ++change) {
+      table.merge({dice.pick<DeviceIdentity>({kCard, upgraded, kOtherCard}),
+                   {sample_entry(static_cast<int>(dice.between(8, 10)), dice.pick<double>({1.5, 2.5}))}});
+    }
+    const std::string rewritten = rewrite(text, sample_table(), table);
+    ASSERT_EQ(parse_table(rewritten, "t.json"), table) << rewritten;
+    for (int i = 0; i < comments; ++i) ASSERT_THAT(rewritten, Says(fmt::format("<{}>", i))) << text;
+  }
 }
 
 TEST(TableFile, ManyWritersLoseNothing) {

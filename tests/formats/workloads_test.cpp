@@ -52,6 +52,51 @@ TEST(Workloads, RefusalsNameFileFieldValueAndRemedy) {
   EXPECT_THAT(with("'input':[1],'expected':[1]"), Says("workloads[0].input", "128 values, not 1"));
 }
 
+TEST(Workloads, SuggestOnlyAWordThatIsClose) {
+  const auto with = [](const std::string& more) { return refusal(file_of(kPlain + "," + more)); };
+  for (const char* far : {"'comment':1", "'x':1", "'batch':1", "'dtype':'int8'", "'layout':'tiled'"})
+    EXPECT_THAT(with(far), AllOf(Says("expected one of"), Not(Says("Did you mean")))) << far;
+  EXPECT_THAT(with("'gian':1"), Says("Did you mean \"gain\"?"));
+  EXPECT_THAT(with("'flip':true"), Says("Did you mean \"flip_filter\"?"));
+  EXPECT_THAT(with("'Up':2"), Says("Did you mean \"up\"?"));
+}
+
+TEST(Workloads, RefusalsNameWhatIsNotJsonOrNoWorkloadFile) {
+  const auto with = [](const std::string& more) { return refusal(file_of(kPlain + ",\n" + more)); };
+  EXPECT_THAT(with("'flip_filter':True"), Says("workloads[0].flip_filter is True, on line 2; expected true"));
+  EXPECT_THAT(with("'flip_filter': FALSE"), Says("is FALSE", "expected false"));
+  EXPECT_THAT(with("'gain': None"), Says("workloads[0].gain is None", "expected null"));
+  EXPECT_THAT(with("'gain': none"), Says("is none", "expected null"));
+  EXPECT_THAT(with("'up':(2,2)"), Says("line 2", "square brackets"));
+  EXPECT_THAT(with("# a note"), Says("line 2", "with //"));
+  EXPECT_THAT(refusal_of([] { parse_workloads("{'workloads': []}", "w.json"); }), Says("double quotes"));
+  EXPECT_THAT(refusal("[{" + kPlain + "}]"),
+              Says("w.json: the top level is a bare list", "{\"workloads\": ["));
+  EXPECT_THAT(refusal("{" + kPlain + "}"), Says("a single workload", "{\"workloads\": ["));
+  EXPECT_THAT(refusal(to_text(Table{})),
+              Says("w.json: the file is a dispatch table; expected a workload file"));
+  EXPECT_THAT(refusal("{'stage':'sweep'}\n{'stage':'final'}\n"), Says("is a journal"));
+  EXPECT_THAT(refusal("{'context':{},'benchmarks':[]}"), Says("is a result file"));
+}
+
+TEST(Workloads, ARewriteChangesOnlyCallsAndAddsLines) {
+  const auto file = [](const char* first_calls, const char* second_calls, const char* added) {
+    return json_text(
+        fmt::format("// mine\n{{'workloads': [\n  {{'calls': {0} /* a day */, {3}}},  // one\n"
+                    "  {{{3}, 'dtype': 'Half'{1} }}{2}  // two",
+                    first_calls, second_calls, added, kPlain));
+  };
+  const std::string text = file("2", "", "") + "\n]}";
+  const std::vector<Workload> old = parse_workloads(text, "w.json");
+  std::vector<Workload> all = old;
+  all[0].calls = 5;
+  all[1].calls = 7;
+  all.push_back({"new", blur(8, 8)});
+  const std::string rewritten = rewrite(text, old, all);
+  EXPECT_THAT(rewritten, testing::StartsWith(file("5", ", 'calls': 7", ",") + "\n  {\"name\": \"new\""));
+  EXPECT_EQ(parse_workloads(rewritten, "w.json").at(2).problem, blur(8, 8));
+}
+
 TEST(Workloads, RefuseARepeatedKeyOrName) {
   EXPECT_THAT(refusal(file_of(kPlain + ",'up':2,'up':2")), Says("workloads[0].up is given twice", "Remove"));
   EXPECT_THAT(refusal(file_of("'name':'a'," + kPlain + "},{'name':'a','up':2," + kPlain)),

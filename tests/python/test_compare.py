@@ -72,3 +72,9 @@ def test_the_workflow_passes_actionlint():
     config, workflow = ROOT / ".github/actionlint.yaml", ROOT / ".github/workflows/benchmarks.yml"
     done = subprocess.run(["actionlint", "-config-file", config, workflow], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_gpu_that_could_not_be_watched_is_mentioned_and_still_judged(tmp_path):
+    base = write_results(tmp_path / "base.json", {"a": 100}, other_processes="unknown")
+    new = write_results(tmp_path / "new.json", {"a": 100})
+    assert f"unseen, during {base}\n" in firtune("compare", base, new).stderr

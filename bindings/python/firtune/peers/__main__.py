@@ -9,17 +9,19 @@ import io
 import json
 import os
 import shlex
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TextIO
 
 import torch
 
-from firtune import _capi
+from firtune import _capi, _paths
 from firtune.peers import _contest, _output, _workloads
 from firtune.peers._contenders import BUILT_IN, Peer
 
-_FINE, _CHECK_FAILED, _NO_VERDICT = 0, 1, 3
+_FINE, _CHECK_FAILED, _BAD_INPUT, _NO_VERDICT = 0, 1, 2, 3
 
 
 def _peer(text: str) -> tuple[str, Peer]:
@@ -49,18 +51,34 @@ def _arguments() -> argparse.Namespace:
     add("--dtype", choices=_capi.DTYPES, help="run every workload in this type")
     add("--peer", type=_peer, action="append", default=[], metavar="MODULE:FUNCTION", help="one more peer")
     add("-o", "--output", type=Path, metavar="RESULTS", help="also write JSON, which `firtune report` draws")
-    arguments = parser.parse_args()
-    if output := arguments.output:
-        if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
-            parser.error(f"{output} cannot be written")
-        read = [*arguments.workloads, arguments.table or os.environ.get("FIRTUNE_TABLE", "")]
-        if output.resolve() in [Path(one).resolve() for one in read]:
-            parser.error(f"{output} is an input; name another output")
-    return arguments
+    return parser.parse_args()
+
+
+def _save(arguments: argparse.Namespace, text: str | None) -> None:
+    """Through the program, which guards the file as for `firtune bench`. Without text, it only checks."""
+    inputs = [one for one in arguments.workloads if os.path.exists(one)]
+    words = [f"--output={arguments.output}", *(["--check"] if text is None else []), "--", *inputs]
+    # The output may be a descriptor that the shell opened, such as /dev/fd/3.
+    done = subprocess.run([_paths.program(), "save", *words], input=(text or "").encode(), close_fds=False)
+    if done.returncode != 0:
+        raise SystemExit(_BAD_INPUT)
+
+
+def _write(stream: TextIO | None, text: str) -> bool:
+    """Whether the text arrived. A stream that is full or closed stops no work."""
+    if stream is None:
+        return False
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python tries again at exit
+        return False
+    return True
 
 
 def _tell(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    _write(sys.stderr, text + "\n")
 
 
 def _hold_all(workloads: Sequence[_workloads.Workload], peers: dict[str, Peer]) -> list[_contest.Contest]:
@@ -84,6 +102,8 @@ def main() -> int:
     arguments = _arguments()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot spell
+    if arguments.output:
+        _save(arguments, None)
     if arguments.table:
         os.environ["FIRTUNE_TABLE"] = arguments.table
     if arguments.threads:
@@ -102,8 +122,10 @@ def main() -> int:
     peers = {**BUILT_IN, **dict(arguments.peer)}
     contests = _hold_all(workloads, peers)
     threads = f", {torch.get_num_threads()} thread(s)" if device.type == "cpu" else ""
-    print(f"On {identity['name']}{threads}, with PyTorch {torch.__version__}:")
-    print(_output.as_text(contests, list(peers)), end="")
+    heading = f"On {identity['name']}{threads}, with PyTorch {torch.__version__}:\n"
+    printed = _write(sys.stdout, heading + _output.as_text(contests, list(peers)))
+    if not printed:
+        _tell("firtune: standard output could not be written.")
     if arguments.output:
         context = {
             "device": identity["name"] + threads,
@@ -113,7 +135,7 @@ def main() -> int:
             "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
             "command": "python -m firtune.peers " + shlex.join(sys.argv[1:]),
         }
-        arguments.output.write_text(json.dumps(_output.as_json(contests, list(peers), context), indent=1))
+        _save(arguments, json.dumps(_output.as_json(contests, list(peers), context), indent=1))
 
     failures = [
         f"firtune: {name} on {contest.workload['name']}: {showing.failure}"
@@ -123,7 +145,9 @@ def main() -> int:
     ]
     for failure in failures:
         _tell(failure)
-    return _CHECK_FAILED if failures else _NO_VERDICT if len(contests) < len(workloads) else _FINE
+    if failures:
+        return _CHECK_FAILED
+    return _BAD_INPUT if not printed else _NO_VERDICT if len(contests) < len(workloads) else _FINE
 
 
 if __name__ == "__main__":

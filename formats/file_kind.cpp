@@ -1,0 +1,91 @@
+#include "formats/file_kind.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+#include "core/errors.hpp"
+#include "formats/json.hpp"
+#include "formats/results.hpp"
+
+namespace ft {
+namespace {
+
+struct Facts {
+  const char* name;
+  const char* source;  // how to get one
+};
+
+constexpr std::array<Facts, 11> kFacts{{
+    {"empty"},
+    {"something that firtune did not write"},
+    {"text in UTF-16"},
+    {"a workload file", "docs/files.md shows one, and FIRTUNE_RECORD writes one"},
+    {"a dispatch table", "`firtune tune WORKLOADS -o TABLE` writes one"},
+    {"a journal", "`firtune tune` writes one as TABLE.journal"},
+    {"a result file", "`firtune bench WORKLOADS -o RESULTS` writes one"},
+    {"a report"},
+    {"a chart of peers"},
+    {"a comparison in Markdown"},
+    {"a comparison in JUnit XML"},
+}};
+
+// By the first key of the outermost object that only one kind has.
+FileKind kind_of_json(std::string_view text) {
+  struct Found {
+    FileKind kind;
+  };
+  const auto look = [](int depth, Json::parse_event_t event, const Json& key) {
+    if (depth > kMaxNesting) throw Found{FileKind::unknown};
+    if (depth != 1 || event != Json::parse_event_t::key) return depth == 0;
+    if (key == "workloads") throw Found{FileKind::workloads};
+    if (key == "devices") throw Found{FileKind::table};
+    if (key == "stage") throw Found{FileKind::journal};
+    if (key == "benchmarks") throw Found{FileKind::results};
+    return false;
+  };
+  try {
+    std::ignore = Json::parse(text, look, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+  } catch (const Found& found) {
+    return found.kind;
+  }
+  return FileKind::unknown;
+}
+
+}  // namespace
+
+FileKind kind_of(std::string_view text) {
+  text = text.substr(0, kKindBytes);
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return FileKind::empty;
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.starts_with(std::string_view{"{\0", 2}) || text.starts_with(std::string_view{"\0{", 2}))
+    return FileKind::utf16;
+  const auto has = [&](std::string_view start, const std::string& mark) {
+    return text.starts_with(start) && text.find(mark) != std::string_view::npos;
+  };
+  if (has("<!doctype html>", "<title>firtune report</title>")) return FileKind::page;
+  if (has("<svg", "<title>Time over that of a plain copy")) return FileKind::chart;
+  if (text.starts_with("### firtune benchmarks")) return FileKind::markdown;
+  if (has("<?xml", "<testsuite name=\"firtune compare\"")) return FileKind::junit;
+  const FileKind kind = kind_of_json(text);
+  // Google Benchmark's context need not be strict JSON, and the peers' lists come before the benchmarks.
+  const bool is_results = kind == FileKind::unknown && has("{", fmt::format("\"{}\"", kResultsVersionKey));
+  return is_results ? FileKind::results : kind;
+}
+
+std::string describe(FileKind kind) { return kFacts.at(static_cast<int>(kind)).name; }
+
+void refuse_other_kind(std::string_view text, FileKind wanted, const std::string& file) {
+  const FileKind kind = kind_of(text);
+  if (kind == wanted || kind == FileKind::unknown || kind == FileKind::empty) return;
+  const auto& [name, source] = kFacts.at(static_cast<int>(wanted));
+  throw InputError{{.file = file,
+                    .field = "the file",
+                    .value = describe(kind),
+                    .expected = name,
+                    .remedy = kind == FileKind::utf16 ? "Save it again as UTF-8."
+                                                      : fmt::format("This is not {}; {}.", name, source)}};
+}
+
+}  // namespace ft

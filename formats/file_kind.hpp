@@ -1,0 +1,34 @@
+// Which of firtune's files a text is, going by its start: a damaged one still has its kind.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ft {
+
+enum class FileKind {
+  empty,
+  unknown,
+  utf16,
+  workloads,
+  table,
+  journal,
+  results,
+  page,
+  chart,
+  markdown,
+  junit
+};
+
+inline constexpr std::int64_t kKindBytes = 1 << 20;  // all that kind_of looks at
+
+FileKind kind_of(std::string_view text);
+
+// "a dispatch table"
+std::string describe(FileKind kind);
+
+// Throws an InputError that names both kinds, where `text` is of a known kind other than `wanted`.
+void refuse_other_kind(std::string_view text, FileKind wanted, const std::string& file);
+
+}  // namespace ft
