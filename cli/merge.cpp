@@ -25,7 +25,13 @@ Prefer parse_preference(const std::string& text) {
 
 Exit run_merge(const MergeArguments& arguments) {
   check_writable(arguments.output, "--output");
-  TableUnion all{parse_preference(arguments.prefer)};
+  const Catalog catalog = make_catalog({});
+  const auto state_of = [&](const TableEntry& entry, const DeviceIdentity& device) {
+    if (why_retired(entry, device, catalog)) return EntryState::retired;
+    const Family& family = *catalog.find(entry.config.family, entry.problem, device.kind);
+    return entry.fingerprint == catalog.fingerprint(family) ? EntryState::checked : EntryState::stale;
+  };
+  TableUnion all{parse_preference(arguments.prefer), state_of};
   std::string written;
   update_table(arguments.output, [&](Table& table) {
     all.add(std::move(table), arguments.output);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -10,21 +11,13 @@
 #include "cli/setup.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "formats/journal.hpp"
 #include "formats/records.hpp"
 #include "formats/table_file.hpp"
 #include "tuner/worker_evaluator.hpp"
 
 namespace ft {
 namespace {
-
-std::vector<TableEntry> entries_for(const Table& table, const DeviceIdentity& device) {
-  std::vector<TableEntry> entries;
-  for (const DeviceTable& section : table.devices) {
-    if (section.device.same_model(device))
-      entries.insert(entries.end(), section.entries.begin(), section.entries.end());
-  }
-  return entries;
-}
 
 // Keeps the entries of WORKLOADS; without any, those whose names --only matches.
 void keep_wanted(std::vector<TableEntry>& entries, const CommonArguments& common) {
@@ -47,19 +40,70 @@ Outcome recheck(const TableEntry& entry, Evaluator& evaluator) try {
   return {.status = Status::no_memory, .reason = error.what()};
 }
 
-// An entry that a tuner has replaced meanwhile is left alone.
-void restamp(Table& table, const std::unordered_map<std::string, TableEntry>& passed,
-             const DeviceIdentity& device) {
-  DeviceTable update{device, {}};
-  for (TableEntry& entry : entries_for(table, device)) {
-    const auto checked = passed.find(problem_key(entry.problem));
-    if (checked == passed.end() || checked->second.config != entry.config) continue;
-    entry.fingerprint = checked->second.fingerprint;
-    entry.error = checked->second.error;
-    update.entries.push_back(std::move(entry));
+// Collects what the checks find, for the table. An entry that a tuner has replaced meanwhile is left alone.
+class Verdicts {
+ public:
+  Verdicts(std::string path, const DeviceInfo& device) : path_{std::move(path)}, device_{device} {}
+
+  void pass(const TableEntry& checked) { pending_[problem_key(checked.problem)] = {checked, true}; }
+
+  // The journal hears of it too, or its old word that this passed would let `tune` bring it back.
+  void fail(const TableEntry& checked, const Outcome& outcome) {
+    pending_[problem_key(checked.problem)] = {checked, false};
+    any_failed_ = true;
+    if (!std::filesystem::exists(journal_path(path_))) return;
+    failures_.push_back({device_.identity,
+                         checked.name,
+                         {checked.problem, checked.config, Stage::probe},
+                         checked.fingerprint,
+                         outcome});
   }
-  table.merge(update);
-}
+
+  // A failure must outlast an interruption, but many must not each cost a rewrite.
+  void write_if_due() {
+    if (any_failed_ && Clock::now() - written_ > std::chrono::seconds{2}) write();
+  }
+
+  void write() {
+    if (!pending_.empty()) update_table(path_, [&](Table& table) { apply(table); });
+    for (const JournalRecord& record : failures_) JournalWriter{journal_path(path_)}.append(record);
+    pending_.clear();
+    failures_.clear();
+    any_failed_ = false;
+    written_ = Clock::now();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void apply(Table& table) const {
+    DeviceTable restamped{device_.identity, {}};
+    for (DeviceTable& section : table.devices) {
+      if (!section.device.same_model(device_.identity)) continue;
+      for (TableEntry& entry : section.entries) {
+        const auto verdict = pending_.find(problem_key(entry.problem));
+        if (verdict == pending_.end()) continue;
+        const auto& [checked, passed] = verdict->second;
+        if (checked.config != entry.config) continue;
+        if (!passed) {
+          mark_failed(entry);
+          continue;
+        }
+        entry.fingerprint = checked.fingerprint;
+        entry.error = checked.error;
+        restamped.entries.push_back(entry);
+      }
+    }
+    table.merge(restamped);
+  }
+
+  std::string path_;
+  const DeviceInfo& device_;
+  std::unordered_map<std::string, std::pair<TableEntry, bool>> pending_;  // by problem, and whether it passed
+  std::vector<JournalRecord> failures_;
+  bool any_failed_ = false;
+  Clock::time_point written_;
+};
 
 }  // namespace
 
@@ -70,7 +114,7 @@ Exit run_refresh(const CommonArguments& common) {
   const Catalog catalog = make_catalog(common);
   WorkerEvaluator evaluator{{worker_arguments(common)}};
   const DeviceInfo& device = evaluator.device();
-  std::vector<TableEntry> entries = entries_for(table, device.identity);
+  std::vector<TableEntry> entries = table.entries_for(device.identity);
   keep_wanted(entries, common);
 
   for (const TableEntry& entry : entries) {
@@ -78,7 +122,8 @@ Exit run_refresh(const CommonArguments& common) {
       evaluator.expect({{entry.problem, entry.config, Stage::probe}});
   }
 
-  std::unordered_map<std::string, TableEntry> passed;
+  Verdicts verdicts{path, device};
+  int passed = 0;
   int failed = 0;
   int skipped = 0;
   Progress progress;
@@ -87,25 +132,35 @@ Exit run_refresh(const CommonArguments& common) {
                   static_cast<double>(&entry - entries.data()) / static_cast<double>(entries.size()));
     const std::string what = fmt::format("{}  {}", entry.name, to_string(entry.config));
     if (const auto why = catalog.refusal(entry.config, entry.problem, device)) {
-      print(fmt::format("retired  {}: {}\n", what, *why));
+      print(
+          fmt::format("retired  {}: {}\n", what, failed_config(entry) ? "it failed an earlier check" : *why));
       ++skipped;
-    } else if (const Outcome outcome = recheck(entry, evaluator); !outcome.ok()) {
-      const bool too_big = outcome.status == Status::no_memory;
-      print(fmt::format("{}  {}: {}\n", too_big ? "skipped" : "FAILED ", what, outcome.reason));
-      ++(too_big ? skipped : failed);
-    } else {
-      entry.fingerprint =
-          catalog.fingerprint(*catalog.find(entry.config.family, entry.problem, device.identity.kind));
-      entry.error = outcome.error.value_or(0);
-      print(fmt::format("ok       {}  error {:.3g}\n", what, entry.error));
-      passed[problem_key(entry.problem)] = entry;
+      continue;
     }
+    const Outcome outcome = recheck(entry, evaluator);
+    entry.fingerprint =
+        catalog.fingerprint(*catalog.find(entry.config.family, entry.problem, device.identity.kind));
+    entry.error = outcome.error.value_or(0);
+    if (outcome.ok()) {
+      print(fmt::format("ok       {}  error {:.3g}\n", what, entry.error));
+      verdicts.pass(entry);
+      ++passed;
+    } else if (outcome.status == Status::no_memory) {
+      print(fmt::format("skipped  {}: {}\n", what, outcome.reason));
+      ++skipped;
+    } else {
+      print(fmt::format("FAILED   {}: {}\n", what, outcome.reason));
+      verdicts.fail(entry, outcome);
+      ++failed;
+    }
+    verdicts.write_if_due();
   }
-  if (!passed.empty()) update_table(path, [&](Table& latest) { restamp(latest, passed, device.identity); });
-  print(fmt::format("{} restamped, {} failed, {} skipped on {}\n", passed.size(), failed, skipped,
+  verdicts.write();
+  print(fmt::format("{} restamped, {} failed, {} skipped on {}\n", passed, failed, skipped,
                     describe(device.identity)));
   if (entries.empty()) tell(fmt::format("{} has no such entries for this device.", path));
-  if (failed + skipped > 0) tell("the other entries are unchanged: tune those workloads again.");
+  if (failed > 0) tell("the entries that failed are marked, and will not run again.");
+  if (failed + skipped > 0) tell("tune again the workloads whose entries were not restamped.");
   return failed > 0 ? kCheckFailed : skipped > 0 || entries.empty() ? kNoVerdict : kFine;
 }
 

@@ -64,9 +64,13 @@ std::string report(const TunedWorkload& done) {
       first != result.measured.end()) {
     text += fmt::format("  rejected {}: {}\n", to_string(first->candidate.config), first->outcome.reason);
   }
-  if (result.conditions.throttled) text += "  The GPU was throttled during the finals.\n";
-  if (result.conditions.other_processes > 0) text += "  Another process was on the GPU during the finals.\n";
-  return done.entry ? text : text + "  No candidate passed, so there is no entry.\n";
+  if (result.conditions.throttled) text += "  Times were left out because the GPU was throttled.\n";
+  if (result.conditions.other_processes > 0)
+    text += "  Times were left out because another process was on the GPU.\n";
+  if (result.conditions.busy) text += "  Times were left out because the CPU was busy.\n";
+  if (done.old_entry == OldEntry::kept) text += "  The table's entry was not clearly beaten, and stays.\n";
+  if (done.old_entry == OldEntry::failed) text += "  The table's entry failed, and will not run again.\n";
+  return done.entry ? text : text + "  No candidate passed.\n";
 }
 
 void check_seconds(const char* flag, std::optional<double> seconds, const char* remedy) {
@@ -110,22 +114,31 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
          return clock() > kGrace * arguments.budget.value_or(HUGE_VAL);
        }}};
   const DeviceInfo& device = evaluator.device();
+  const Selector without_table{catalog, {}, device_options(common, catalog)};
+  const auto untuned = [&](const Problem& problem) {
+    return without_table.lookup().choose(problem, device, common.allow_nondeterministic).config;
+  };
   const TuneOptions options{.table = arguments.output,
                             .filter = parse_filter(arguments.family, arguments.set, all, catalog, device),
                             .search = search,
                             .budget_seconds = arguments.budget,
                             .clock = clock,
                             .allow_nondeterministic = common.allow_nondeterministic,
-                            .thin = arguments.thin};
+                            .thin = arguments.thin,
+                            .untuned = untuned};
 
   int skipped = 0;
   int late = 0;
   int failed = 0;
+  int disturbed = 0;
+  bool unwatched = false;
   Progress progress;
   const auto finished = [&](const TunedWorkload& done) {
     print(report(done));
     if (!done.skipped.empty()) ++skipped;
     if (done.out_of_time) ++late;
+    if (done.result.conditions.disturbed()) ++disturbed;
+    unwatched = unwatched || done.result.conditions.unknown;
     if (!done.entry && !done.result.measured.empty()) ++failed;
   };
   const std::vector<TableEntry> entries =
@@ -139,6 +152,13 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
   if (skipped > 0) tell(fmt::format("skipped {} workload(s) too big for this device.", skipped));
   if (late > 0)
     tell(fmt::format("the budget ran out before {} workload(s); the same command goes on.", late));
+  if (disturbed > 0) {
+    tell(
+        fmt::format("some times of {} workload(s) were disturbed, and won nothing; "
+                    "the same command measures them again on a quiet machine.",
+                    disturbed));
+  }
+  if (unwatched) tell("could not tell whether another process was on the GPU.");
   if (failed > 0) tell(fmt::format("no candidate passed for {} workload(s).", failed));
   return failed > 0 ? kCheckFailed : skipped > 0 || (late > 0 && entries.empty()) ? kNoVerdict : kFine;
 }

@@ -11,6 +11,7 @@
 #include "cli/settings.hpp"
 #include "cli/setup.hpp"
 #include "tuner/compile_ahead.hpp"
+#include "tuner/local_evaluator.hpp"
 
 namespace ft {
 namespace {
@@ -70,8 +71,12 @@ Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments)
   std::vector<Resolved> named;
   if (!arguments.config.empty()) named = resolve_config(arguments.config, workloads, catalog, info);
 
+  const auto too_big = [&, free_bytes = device->free_bytes()](std::size_t index) {
+    return lack_of_room(workloads[index].problem, 0, free_bytes);
+  };
   const auto configs_for = [&](std::size_t index) -> std::vector<Config> {
     const Problem& problem = workloads[index].problem;
+    if (too_big(index)) return {};
     if (!named.empty())
       return named[index].config ? std::vector{*named[index].config} : std::vector<Config>{};
     const Config chosen = selector.lookup().choose(problem, info, common.allow_nondeterministic).config;
@@ -95,7 +100,9 @@ Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments)
     }
     const Workload& workload = workloads[index];
     progress.show(workload.name, static_cast<double>(index) / static_cast<double>(workloads.size()));
-    if (upcoming.front().empty()) {
+    if (const auto why = too_big(index)) {
+      tally.skip(workload, *why);
+    } else if (upcoming.front().empty()) {
       tally.skip(workload, fmt::format("{} does not apply: {}", arguments.config, named[index].refusal));
     } else {
       verify_workload(workload, upcoming.front(), catalog, *device, tally);

@@ -34,7 +34,8 @@ void TableUnion::settle(Held& held, Held rival) {
     return fmt::format("{} ({:g} us)", to_string(one.entry.config), one.entry.time_us);
   };
   const std::string what = fmt::format("\"{}\" on {}", rival.entry.name, devices_[rival.device].name);
-  if (prefer_ == Prefer::neither) {
+  const bool any_failed = failed_config(held.entry) || failed_config(rival.entry);
+  if (prefer_ == Prefer::neither && !any_failed) {
     throw InputError{
         {.file = files_[rival.file],
          .field = "the entry " + what,
@@ -42,9 +43,19 @@ void TableUnion::settle(Held& held, Held rival) {
          .expected = fmt::format("the same as in {}, which has {}", files_[held.file], described(held)),
          .remedy = "Say which stays: --prefer faster, or --prefer last."}};
   }
-  if (prefer_ == Prefer::last || rival.entry.time_us < held.entry.time_us) std::swap(held, rival);
+  if (any_failed ? supersedes(rival.entry, held.entry) : prefer_ == Prefer::last || is_better(rival, held))
+    std::swap(held, rival);
   dropped_.push_back(fmt::format("{}: dropped {} of {} for {} of {}", what, described(rival),
                                  files_[rival.file], described(held), files_[held.file]));
+}
+
+// The time of an entry that cannot run counts for nothing, and neither does an outdated time of the same one.
+bool TableUnion::is_better(const Held& rival, const Held& held) const {
+  const EntryState rivals = validity_(rival.entry, devices_[rival.device]);
+  const EntryState own = validity_(held.entry, devices_[held.device]);
+  const bool by_state =
+      std::min(rivals, own) == EntryState::retired || rival.entry.config == held.entry.config;
+  return rivals != own && by_state ? rivals > own : supersedes(rival.entry, held.entry);
 }
 
 Table TableUnion::table() const {

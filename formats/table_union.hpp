@@ -1,6 +1,7 @@
 // Joins tables. No entry is lost without a word.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -10,12 +11,18 @@
 
 namespace ft {
 
-// Which stays, of two different entries for one problem and device model.
+// Which stays, of two different entries for one problem and device model. Where one has failed, `supersedes`
+// decides.
 enum class Prefer { neither, faster, last };
+
+// What this release makes of an entry.
+enum class EntryState { retired, stale, checked };
 
 class TableUnion {
  public:
-  explicit TableUnion(Prefer prefer) : prefer_{prefer} {}
+  using Validity = std::function<EntryState(const TableEntry&, const DeviceIdentity&)>;
+
+  TableUnion(Prefer prefer, Validity validity) : prefer_{prefer}, validity_{std::move(validity)} {}
 
   // Refuses a clash where neither is preferred. `file` names the table in messages.
   void add(Table table, const std::string& file);
@@ -32,8 +39,10 @@ class TableUnion {
   };
 
   void settle(Held& held, Held rival);
+  [[nodiscard]] bool is_better(const Held& rival, const Held& held) const;
 
   Prefer prefer_;
+  Validity validity_;
   std::vector<DeviceIdentity> devices_;
   std::vector<std::string> files_;
   std::vector<Held> held_;

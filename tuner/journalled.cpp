@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
 #include <utility>
 
 #include "core/text.hpp"
@@ -17,18 +18,31 @@ std::string key_of(const Trial& trial, const std::string& fingerprint) {
 
 // A floor that failed ended its run, and must not end the next one.
 bool is_reusable(const JournalRecord& record) {
+  if (record.outcome.conditions.disturbed()) return false;
   if (!record.outcome.ok()) return record.trial.stage != Stage::floor;
   return record.trial.stage == Stage::probe || record.outcome.time_us > 0;
 }
 
 }  // namespace
 
-Journalled::Journalled(Evaluator& inner, const Catalog& catalog, DeviceIdentity device,
+Journalled::Journalled(Evaluator& inner, const Catalog& catalog, const DeviceInfo& device,
                        const std::filesystem::path& path, const Warn& warn)
-    : inner_{inner}, catalog_{catalog}, device_{std::move(device)}, writer_{path} {
+    : inner_{inner},
+      catalog_{catalog},
+      device_{device.identity},
+      threads_{device.identity.kind == DeviceKind::cpu ? device.processors : 0},
+      writer_{path} {
+  std::unordered_set<std::string> hung;
   const auto take = [&](const JournalRecord& record) {
-    if (record.device == device_ && is_reusable(record) && inner.would_repeat(record.outcome)) {
-      known_[key_of(record.trial, record.fingerprint)] = {record.outcome, true};
+    const Outcome& outcome = record.outcome;
+    if (record.device != device_ || (record.threads != threads_ && !outcome.faulty())) return;
+    const std::string key = key_of(record.trial, record.fingerprint);
+    // A hang costs a whole timeout, so it is believed the second time.
+    const bool first_hang = outcome.status == Status::hung && hung.insert(key).second;
+    if (is_reusable(record) && inner.would_repeat(outcome) && !first_hang) {
+      known_[key] = {outcome, true};
+    } else if (outcome.faulty()) {
+      known_.erase(key);
     }
   };
   read_journal(path, take, warn);
@@ -47,8 +61,11 @@ void Journalled::expect(const std::vector<Trial>& trials) {
 }
 
 Outcome Journalled::evaluate(const Trial& trial) {
-  JournalRecord record{
-      .device = device_, .workload = workload_, .trial = trial, .fingerprint = fingerprint(trial)};
+  JournalRecord record{.device = device_,
+                       .workload = workload_,
+                       .trial = trial,
+                       .fingerprint = fingerprint(trial),
+                       .threads = threads_};
   const std::string key = key_of(trial, record.fingerprint);
   if (const auto known = known_.find(key); known != known_.end()) {
     if (std::exchange(known->second.is_old, false)) ++reused_;
@@ -58,7 +75,7 @@ Outcome Journalled::evaluate(const Trial& trial) {
   // The search must see the time that a resumed one will.
   if (auto& time = record.outcome.time_us) time = rounded(*time, kTimeDigits);
   writer_.append(record);
-  known_[key] = {record.outcome};
+  if (!record.outcome.conditions.disturbed()) known_[key] = {record.outcome};
   return record.outcome;
 }
 

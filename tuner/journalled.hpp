@@ -10,10 +10,11 @@
 
 namespace ft {
 
-// Outcomes are reused only from the same device, toolchain and family source.
+// Outcomes are reused only from the same device, toolchain and family source; times, only undisturbed ones
+// from as many CPU threads.
 class Journalled final : public Evaluator {
  public:
-  Journalled(Evaluator& inner, const Catalog& catalog, DeviceIdentity device,
+  Journalled(Evaluator& inner, const Catalog& catalog, const DeviceInfo& device,
              const std::filesystem::path& path, const Warn& warn);
 
   // The name under which the next trials are recorded.
@@ -22,6 +23,7 @@ class Journalled final : public Evaluator {
   [[nodiscard]] std::int64_t reused() const { return reused_; }
 
   void expect(const std::vector<Trial>& trials) override;
+  void admit(const Problem& problem) const override { inner_.admit(problem); }
   Outcome evaluate(const Trial& trial) override;
 
  private:
@@ -35,6 +37,7 @@ class Journalled final : public Evaluator {
   Evaluator& inner_;
   const Catalog& catalog_;
   DeviceIdentity device_;
+  int threads_;
   JournalWriter writer_;
   std::string workload_;
   std::unordered_map<std::string, Known> known_;

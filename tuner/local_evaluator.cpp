@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 
+#include "core/text.hpp"
 #include "formats/records.hpp"
+#include "tuner/watch.hpp"
 
 namespace ft {
 
@@ -16,6 +19,16 @@ Outcome outcome_of(const std::function<Outcome()>& work) try {
   return {.status = Status::no_memory, .reason = "the host ran out of memory"};
 } catch (const DeviceError& error) {
   return {.status = Status::failed, .reason = error.what()};
+}
+
+std::optional<std::string> lack_of_room(const Problem& problem, std::int64_t reserve,
+                                        std::int64_t free_bytes) {
+  if (problem.empty()) return {};
+  const std::int64_t operands = (problem.input.span() + problem.output.span()) * size_of(problem.dtype());
+  const std::int64_t bytes = operands + test_data_bytes(problem) + reserve;
+  if (bytes <= free_bytes) return {};
+  return fmt::format("it needs {} of memory, and the device has {} free",
+                     bytes_text(static_cast<double>(bytes)), bytes_text(static_cast<double>(free_bytes)));
 }
 
 void require_alive(Device& device) try { device.synchronize(); } catch (const DeviceError& error) {
@@ -57,16 +70,27 @@ void LocalEvaluator::prepare(const Problem& problem) {
 Outcome LocalEvaluator::measure(const Trial& trial) {
   Outcome outcome;
   if (trial.stage == Stage::floor) {
-    outcome.time_us = Timer::microseconds(timer_->replay_of_floor());
-  } else {
-    const auto plan = device_.load(catalog_.lower(trial.config, trial.problem, device_.info()));
-    outcome.resources = plan->resources();
-    if (trial.stage == Stage::sweep) outcome = checker_->check(*plan);
-    if (outcome.faulty()) return outcome;
-    outcome.time_us = Timer::microseconds(timer_->replay_of(*plan), trial.cutoff_us);
+    time(timer_->replay_of_floor(), trial.cutoff_us, outcome);
+    return outcome;
   }
-  if (trial.stage != Stage::sweep) outcome.conditions = device_.conditions();
+  const auto plan = device_.load(catalog_.lower(trial.config, trial.problem, device_.info()));
+  outcome.resources = plan->resources();
+  if (trial.stage == Stage::sweep) outcome = checker_->check(*plan);
+  if (!outcome.faulty()) time(timer_->replay_of(*plan), trial.cutoff_us, outcome);
   return outcome;
+}
+
+void LocalEvaluator::time(const Replay& replay, double cutoff_us, Outcome& outcome) {
+  // A disturbance that has outlasted one trial's attempts is likely to outlast the next one's.
+  const int attempts = disturbed_ ? 2 : 6;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{1};
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const Watch watch{device_};
+    outcome.time_us = Timer::microseconds(replay, cutoff_us);
+    outcome.conditions = watch.conditions();
+    if (!outcome.conditions.disturbed() || std::chrono::steady_clock::now() > deadline) break;
+  }
+  disturbed_ = outcome.conditions.disturbed();
 }
 
 Outcome LocalEvaluator::probe(const Trial& trial) {
@@ -77,14 +101,21 @@ Outcome LocalEvaluator::probe(const Trial& trial) {
 
   const bool deterministic =
       catalog_.find(trial.config.family, trial.problem, info.identity.kind)->deterministic;
-  const auto check = [&](Checker& checker) {
-    const auto plan = device_.load(catalog_.lower(trial.config, checker.problem(), info));
-    return deterministic ? checker.check_twice(*plan) : checker.check(*plan);
+  const auto load = [&](const Problem& problem) {
+    return device_.load(catalog_.lower(trial.config, problem, info));
   };
-  Outcome all = check(*checker_);
+  const auto check = [&](Checker& checker, const Plan& plan) {
+    return deterministic ? checker.check_twice(plan) : checker.check(plan);
+  };
+  Outcome all = check(*checker_, *load(trial.problem));
   for (auto problem = probes.begin(); all.ok() && problem != probes.end(); ++problem) {
+    const auto plan = load(*problem);
     Checker checker{device_, *problem};
-    Outcome outcome = check(checker);
+    Outcome outcome = check(checker, *plan);
+    if (outcome.ok()) {
+      Outcome with_holes = Checker{device_, *problem, {.holes = true}}.check(*plan);
+      if (!with_holes.ok()) outcome = std::move(with_holes);
+    }
     if (!outcome.ok()) {
       outcome.reason = fmt::format("on the probe {}: {}", problem_key(*problem), outcome.reason);
       return outcome;

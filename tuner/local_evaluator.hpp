@@ -23,6 +23,8 @@ class LocalEvaluator final : public Evaluator {
 
  private:
   Outcome measure(const Trial& trial);
+  // Sets the outcome's time and conditions.
+  void time(const Replay& replay, double cutoff_us, Outcome& outcome);
   Outcome probe(const Trial& trial);
   [[nodiscard]] std::vector<Problem> probes_for(const Trial& trial) const;
 
@@ -32,10 +34,16 @@ class LocalEvaluator final : public Evaluator {
   // For the problem of the latest trial.
   std::optional<Checker> checker_;
   std::optional<Timer> timer_;
+  bool disturbed_ = false;  // the latest time, for all its attempts
 };
 
 // The outcome of `work`; or, where it throws for the candidate's sake, that failure.
 Outcome outcome_of(const std::function<Outcome()>& work);
+
+// Both figures, where a Checker for the problem and `reserve` more need over `free_bytes`. Listing a vast
+// problem's candidates takes many seconds, so this is asked first.
+std::optional<std::string> lack_of_room(const Problem& problem, std::int64_t reserve,
+                                        std::int64_t free_bytes);
 
 // Throws DeviceError where an earlier fault has left the device unusable to this process.
 void require_alive(Device& device);

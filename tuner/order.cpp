@@ -99,9 +99,9 @@ std::optional<std::size_t> Order::next() {
     const std::vector<std::size_t> ranked = promising();
     for (std::size_t i = 0; i < std::min<std::size_t>(ranked.size(), 2); ++i) take(ranked[i]);
   }
-  // The incumbent comes last, so that the path is the same before and after the table is written.
+  // The other required ones come last, so that the path is the same before and after the table is written.
   for (std::size_t i = 0; i < candidates_.size() && queue_.empty(); ++i) {
-    if (candidates_[i].is_incumbent) take(i);
+    if (candidates_[i].required()) take(i);
   }
   if (queue_.empty()) return {};
   const std::size_t index = queue_.front();

@@ -8,6 +8,7 @@
 #include "core/errors.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
+#include "formats/table.hpp"
 
 namespace ft {
 namespace {
@@ -15,9 +16,12 @@ namespace {
 constexpr double kClearLoser = 1.2;  // times the best so far
 constexpr double kContender = 1.1;
 constexpr std::size_t kFinalists = 5;
-constexpr int kRounds = 5;
+constexpr std::size_t kRounds = 5;
+constexpr std::size_t kFewestRounds = 3;
 constexpr double kLeastNoise = 0.005;
 constexpr std::size_t kCompiledAhead = 16;
+
+using Times = std::map<std::size_t, std::vector<double>>;  // by finalist
 
 class Search {
  public:
@@ -43,9 +47,15 @@ class Search {
       trial.config = candidate.config;
       const Measured& measured =
           result_.measured.emplace_back(Measured{candidate, evaluator_.evaluate(trial)});
-      if (!can_win(measured)) continue;
+      if (!can_win(measured) || is_disturbed(measured)) continue;
       order.learn(*index, *measured.outcome.time_us);
       trial.cutoff_us = std::min(trial.cutoff_us, kClearLoser * *measured.outcome.time_us);
+    }
+    // By now the disturbance may be over.
+    for (Measured& measured : result_.measured) {
+      if (!is_disturbed(measured) || result_.cut_short || !pace_.may_sweep(result_.measured)) continue;
+      trial.config = measured.candidate.config;
+      measured.outcome = evaluator_.evaluate(trial);
     }
   }
 
@@ -56,7 +66,7 @@ class Search {
     while (!result_.winner) {
       const std::vector<std::size_t> finalists = pick_finalists();
       if (finalists.empty()) break;
-      const std::optional<std::size_t> best = hold_finals(finalists);
+      const std::optional<std::size_t> best = pick_winner(finalists);
       if (!best) continue;
       Outcome& outcome = result_.measured[*best].outcome;
       const Outcome probed =
@@ -66,6 +76,8 @@ class Search {
       outcome.error = std::max(outcome.error, probed.error);
       if (probed.ok()) result_.winner = best;
     }
+    for (const Measured& measured : result_.measured)
+      result_.conditions = result_.conditions.with(measured.outcome.conditions);
     return std::move(result_);
   }
 
@@ -74,11 +86,27 @@ class Search {
     return measured.outcome.ok() && measured.candidate.may_win;
   }
 
+  static bool is_disturbed(const Measured& measured) { return measured.outcome.conditions.disturbed(); }
+
   [[nodiscard]] double time(std::size_t index) const { return *result_.measured[index].outcome.time_us; }
+  [[nodiscard]] const Candidate& candidate(std::size_t index) const {
+    return result_.measured[index].candidate;
+  }
+
+  // How strong a candidate's claim is to stay unless it is beaten; 0 for none.
+  [[nodiscard]] int claim(std::size_t index) const {
+    const Candidate& one = candidate(index);
+    return one.is_incumbent ? 3 : one.is_untuned ? 2 : one.is_default ? 1 : 0;
+  }
 
   [[nodiscard]] std::vector<std::size_t> pick_finalists() const {
     std::vector<std::size_t> ranked;
     for (std::size_t i = 0; i < result_.measured.size(); ++i) {
+      const Measured& measured = result_.measured[i];
+      if (can_win(measured) && (!is_disturbed(measured) || claim(i) > 0)) ranked.push_back(i);
+    }
+    // With no claim and no clean time among them, any that is right must do.
+    for (std::size_t i = 0; i < result_.measured.size() && ranked.empty(); ++i) {
       if (can_win(result_.measured[i])) ranked.push_back(i);
     }
     std::stable_sort(ranked.begin(), ranked.end(),
@@ -86,7 +114,7 @@ class Search {
     std::vector<std::size_t> finalists;
     for (const std::size_t i : ranked) {
       const bool contends = finalists.size() < kFinalists && time(i) <= kContender * time(ranked.front());
-      if (contends || result_.measured[i].candidate.is_default) finalists.push_back(i);
+      if (contends || claim(i) > 0) finalists.push_back(i);
     }
     return finalists;
   }
@@ -100,47 +128,79 @@ class Search {
     return digest(text).substr(0, 12);
   }
 
-  // Taking turns spreads any drift over all of them, and over the floor. None where one of them failed.
-  std::optional<std::size_t> hold_finals(const std::vector<std::size_t>& finalists) {
-    std::vector<double> floors;
-    std::map<std::size_t, std::vector<double>> times;
+  // Taking turns spreads any drift over all of them, and over the floor. A disturbed time is left out, and
+  // further rounds make up for it. None where one of them failed.
+  std::optional<Times> hold_finals(const std::vector<std::size_t>& finalists, std::size_t fewest_rounds) {
     const std::string field = name_of_field(finalists);
-    const int rounds = finalists.size() > 1 ? kRounds : 1;
-    for (int round = 1; round <= rounds && (round == 1 || pace_.may_repeat()); ++round) {
-      const std::string heat = fmt::format("{}/{}", field, round);
-      const Outcome floor = timed({.problem = problem_, .stage = Stage::floor, .heat = heat});
+    const std::size_t wanted = finalists.size() > 1 ? kRounds : 1;
+    std::vector<double> floors;
+    Times times;
+    std::map<std::size_t, Conditions> met;
+    const auto all_timed = [&] {
+      return std::ranges::all_of(finalists, [&](std::size_t i) { return times[i].size() >= wanted; });
+    };
+    std::size_t rounds = 0;
+    for (; !all_timed() && rounds < 2 * wanted && (rounds < fewest_rounds || pace_.may_repeat()); ++rounds) {
+      const std::string heat = fmt::format("{}/{}", field, rounds + 1);
+      const Outcome floor = evaluator_.evaluate({.problem = problem_, .stage = Stage::floor, .heat = heat});
       if (!floor.ok()) throw DeviceError{"the copy floor could not be timed: " + floor.reason};
-      floors.push_back(*floor.time_us);
+      if (!floor.conditions.disturbed()) floors.push_back(*floor.time_us);
+      result_.floor_us = floors.empty() ? *floor.time_us : median(floors);
       for (const std::size_t i : finalists) {
-        const Outcome outcome = timed({.problem = problem_,
-                                       .config = result_.measured[i].candidate.config,
-                                       .stage = Stage::final,
-                                       .heat = heat});
+        const Outcome outcome = evaluator_.evaluate(
+            {.problem = problem_, .config = candidate(i).config, .stage = Stage::final, .heat = heat});
         if (!outcome.ok()) {
           result_.measured[i].outcome = outcome;
           return {};
         }
-        times[i].push_back(*outcome.time_us);
+        met[i] = met[i].with(outcome.conditions);
+        if (!outcome.conditions.disturbed()) times[i].push_back(*outcome.time_us);
       }
     }
-    result_.floor_us = median(floors);
-    for (const std::size_t i : finalists) result_.measured[i].outcome.time_us = median(times[i]);
-
-    const std::size_t best = *std::min_element(
-        finalists.begin(), finalists.end(), [&](std::size_t a, std::size_t b) { return time(a) < time(b); });
     for (const std::size_t i : finalists) {
-      const double noise = std::max(spread(times[i]) + spread(times[best]), kLeastNoise * time(best));
-      if (result_.measured[i].candidate.is_default && time(i) - time(best) <= noise) return i;
+      Outcome& outcome = result_.measured[i].outcome;
+      const bool enough = times[i].size() >= std::min({rounds, wanted, kFewestRounds});
+      outcome.conditions = enough ? Conditions{.unknown = met[i].unknown} : met[i];
+      if (enough) outcome.time_us = median(times[i]);
+      if (!enough) times.erase(i);
     }
-    return best;
+    return times;
   }
 
-  Outcome timed(const Trial& trial) {
-    Outcome outcome = evaluator_.evaluate(trial);
-    result_.conditions.throttled |= outcome.conditions.throttled;
-    result_.conditions.other_processes =
-        std::max(result_.conditions.other_processes, outcome.conditions.other_processes);
-    return outcome;
+  // By more than the noise and than `least` of its own time, in the median and at best. Never where either
+  // lacks clean times.
+  static bool beats(const Times& times, std::size_t rival, std::size_t holder, double least) {
+    if (!times.contains(rival) || !times.contains(holder)) return false;
+    const std::vector<double>& fast = times.at(rival);
+    const std::vector<double>& slow = times.at(holder);
+    return median(slow) - median(fast) > std::max(spread(slow) + spread(fast), least * median(fast)) &&
+           std::ranges::min(slow) > (1 + least) * std::ranges::min(fast);
+  }
+
+  // None where a finalist failed.
+  std::optional<std::size_t> pick_winner(std::vector<std::size_t> finalists) {
+    std::optional<Times> times = hold_finals(finalists, 1);
+    if (!times) return {};
+    std::size_t winner = std::ranges::min(finalists, {}, [&](std::size_t i) {
+      return std::pair{!times->contains(i), time(i)};
+    });
+    std::erase_if(finalists, [&](std::size_t i) { return claim(i) == 0; });
+    std::ranges::sort(finalists, {}, [&](std::size_t i) { return claim(i); });
+    if (std::ranges::any_of(finalists, [&](std::size_t i) { return !times->contains(i); }))
+      return finalists.back();
+    const std::size_t fastest = winner;
+    for (const std::size_t holder : finalists) {
+      if (!beats(*times, fastest, holder, kLeastNoise)) winner = holder;
+    }
+    if (finalists.empty() || !candidate(finalists.back()).is_incumbent) return winner;
+
+    // The fastest of several may just have been lucky, so it must beat the incumbent a second time.
+    const std::size_t incumbent = finalists.back();
+    if (!beats(*times, winner, incumbent, kClearGain)) return incumbent;
+    if (claim(winner) == 0) finalists.push_back(winner);
+    times = hold_finals(finalists, kFewestRounds);
+    if (!times) return {};
+    return beats(*times, winner, incumbent, kClearGain) ? winner : incumbent;
   }
 
   // The median distance from the median.

@@ -20,7 +20,7 @@ struct SearchResult {
   std::optional<std::size_t> winner;  // none where no candidate passed
   bool cut_short = false;             // by the pace
   double floor_us = 0;
-  Conditions conditions;
+  Conditions conditions;  // what left any candidate without a clean time
 };
 
 // How a budget hurries a search.
@@ -31,7 +31,8 @@ struct Pace {
   std::function<bool()> may_repeat = [] { return true; };
 };
 
-// `order` is over `candidates`. The default stays unless it is beaten by more than the noise.
+// `order` is over `candidates`. The incumbent stays unless it is clearly beaten, and the default and the
+// untuned choice unless they are beaten by more than the noise. A disturbed time beats nothing.
 SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
                     Evaluator& evaluator, const Pace& pace = {});
 

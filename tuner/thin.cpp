@@ -22,9 +22,11 @@ bool covers(const std::vector<std::optional<double>>& times, std::size_t config)
   return times[config] && *times[config] <= kThinSlack * least(times);
 }
 
-// Those that may win, fastest first.
+// Those that may win, fastest first. None where one lacks a clean time, since it may be the best.
 std::vector<Measured> ranked(std::vector<Measured> measured) {
   std::erase_if(measured, [](const Measured& m) { return !m.outcome.ok() || !m.candidate.may_win; });
+  if (std::ranges::any_of(measured, [](const Measured& m) { return m.outcome.conditions.disturbed(); }))
+    return {};
   std::ranges::stable_sort(measured, {}, [](const Measured& m) { return *m.outcome.time_us; });
   return measured;
 }
@@ -61,11 +63,13 @@ std::vector<std::vector<Config>> thin(const std::vector<ThinSubject>& subjects, 
                                       Evaluator& evaluator, const std::function<void(std::size_t)>& begin) {
   Winners winners;
   std::vector<Config> leaders;
+  std::vector<bool> swept;
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const auto& [problem, candidates] = subjects[i];
     begin(i);
     const std::vector<Measured> best =
         sweep_if_it_fits(problem, candidates, options, winners.near(problem), evaluator);
+    swept.push_back(!best.empty());
     if (!best.empty()) winners.add(problem, best.front().candidate.config);
     for (std::size_t place = 0; place < std::min(kLeaders, best.size()); ++place) {
       if (std::ranges::count(leaders, best[place].candidate.config) == 0)
@@ -79,6 +83,7 @@ std::vector<std::vector<Config>> thin(const std::vector<ThinSubject>& subjects, 
     std::erase_if(shared, [&](const Candidate& c) { return std::ranges::count(leaders, c.config) == 0; });
     begin(i);
     auto& row = times.emplace_back(leaders.size());
+    if (!swept[i]) continue;
     for (const Measured& m :
          sweep_if_it_fits(subjects[i].problem, shared, {.strategy = Strategy::exhaustive}, {}, evaluator)) {
       row[std::ranges::find(leaders, m.candidate.config) - leaders.begin()] = m.outcome.time_us;

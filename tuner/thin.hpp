@@ -28,8 +28,8 @@ struct ThinSubject {
 };
 
 // Sweeps each subject, times the leaders of each on the others, and gives each subject those of the cover
-// that come near its best. `begin(i)` comes before each run of trials for subject i. One that does not fit
-// gets none.
+// that come near its best. `begin(i)` comes before each run of trials for subject i. One that does not fit,
+// or whose times stay disturbed, gets none.
 std::vector<std::vector<Config>> thin(const std::vector<ThinSubject>& subjects, const SearchOptions& options,
                                       Evaluator& evaluator, const std::function<void(std::size_t)>& begin);
 

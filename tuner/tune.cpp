@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <unordered_set>
+#include <utility>
 
 #include "formats/records.hpp"
 #include "formats/table_file.hpp"
@@ -35,6 +36,34 @@ std::optional<TableEntry> entry_for(const Workload& workload, const SearchResult
   return entry;
 }
 
+// What a search makes of the entry that the table has.
+void settle(TunedWorkload& done, const TableEntry& old) {
+  const std::vector<Measured>& all = done.result.measured;
+  const auto incumbent =
+      std::ranges::find_if(all, [](const Measured& m) { return m.candidate.is_incumbent; });
+  done.old_entry = incumbent == all.end() ? OldEntry::replaced : OldEntry::kept;
+  if (incumbent == all.end()) return;
+  const Outcome& outcome = incumbent->outcome;
+  if (outcome.status == Status::no_memory) {
+    done.entry = old;  // it was not timed, so it was not beaten
+  } else if (!done.entry) {
+    if (outcome.faulty() && !outcome.may_be_transient()) done.old_entry = OldEntry::failed;
+  } else if (done.entry->config != old.config) {
+    done.old_entry = OldEntry::replaced;
+  } else {
+    const TableEntry checked = *std::exchange(done.entry, old);
+    if (checked.fingerprint == old.fingerprint) return;
+    done.entry->fingerprint = checked.fingerprint;
+    done.entry->error = checked.error;
+  }
+}
+
+std::unordered_map<std::string, TableEntry> by_problem(std::vector<TableEntry> entries) {
+  std::unordered_map<std::string, TableEntry> map;
+  for (TableEntry& entry : entries) std::swap(map[problem_key(entry.problem)], entry);
+  return map;
+}
+
 class Run {
  public:
   Run(const std::vector<Workload>& workloads, const Table& old, const Catalog& catalog,
@@ -43,28 +72,50 @@ class Run {
         device_{device},
         options_{options},
         events_{events},
-        journalled_{evaluator, catalog, device.identity, journal_path(options.table), events.warn},
+        journalled_{evaluator, catalog, device, journal_path(options.table), events.warn},
         budget_{options.budget_seconds, options.clock, device.identity.kind} {
     std::unordered_set<std::string> own;
     for (const Workload& workload : workloads) {
       jobs_.push_back({{workload}});
       own.insert(problem_key(workload.problem));
     }
-    for (const DeviceTable& section : old.devices) {
-      if (!section.device.same_model(device.identity)) continue;
-      for (const TableEntry& entry : section.entries) {
-        // This run's own entries seed nothing, so that it takes the same path once they are written.
-        const std::string key = problem_key(entry.problem);
-        if (own.contains(key)) {
-          incumbents_[key] = entry.config;
-        } else {
-          winners_.add(entry.problem, entry.config);
-        }
+    for (const TableEntry& entry : old.entries_for(device.identity)) {
+      // This run's own entries seed nothing, so that it takes the same path once they are written.
+      const std::string key = problem_key(entry.problem);
+      if (own.contains(key)) {
+        incumbents_[key] = entry;
+      } else if (!failed_config(entry)) {
+        winners_.add(entry.problem, entry.config);
       }
     }
   }
 
+  // Another command may have changed an entry meanwhile. This run has not timed that one, so goes by its
+  // figures.
+  void store(const std::vector<TableEntry>& entries, Table& table) const {
+    const auto latest = by_problem(table.entries_for(device_.identity));
+    DeviceTable update{device_.identity, {}};
+    const auto offer = [&](const TableEntry& entry) {
+      const std::string key = problem_key(entry.problem);
+      const auto now = latest.find(key);
+      if (now != latest.end() && now->second == entry) return;
+      const auto before = incumbents_.find(key);
+      const bool changed =
+          now != latest.end() && (before == incumbents_.end() || before->second != now->second);
+      if (!changed || supersedes(entry, now->second)) update.entries.push_back(entry);
+    };
+    std::ranges::for_each(entries, offer);
+    for (const Job& job : jobs_) {
+      if (job.done.old_entry != OldEntry::failed) continue;
+      TableEntry entry = incumbents_.at(problem_key(job.done.workload.problem));
+      mark_failed(entry);
+      offer(entry);
+    }
+    table.merge(update);
+  }
+
   std::vector<TableEntry> tune_all() {
+    for (Job& job : jobs_) admit(job);
     if (options_.thin) thin_all();
     std::vector<Job*> open;
     for (Job& job : jobs_) {
@@ -103,18 +154,40 @@ class Run {
     bool finished = false;
   };
 
+  void admit(Job& job) try {
+    if (!job.done.workload.problem.empty()) journalled_.admit(job.done.workload.problem);
+  } catch (const OutOfMemory& error) {
+    job.done.skipped = error.what();
+    finish(job);
+  }
+
   [[nodiscard]] std::vector<Candidate> candidates_for(const Problem& problem) const {
     if (problem.empty()) return {};
+    // Whatever the filter leaves out, a winner must beat what runs now.
+    std::optional<Config> incumbent;
+    if (const auto old = incumbents_.find(problem_key(problem)); old != incumbents_.end())
+      incumbent = old->second.config;
+    const std::optional<Config> untuned = options_.thin ? std::nullopt : options_.untuned(problem);
+    std::vector<Config> configs = catalog_.candidates(problem, device_, options_.filter);
+    for (const std::optional<Config>& config : {untuned, incumbent}) {
+      if (config && std::ranges::count(configs, *config) == 0 && !catalog_.refusal(*config, problem, device_))
+        configs.push_back(*config);
+    }
+
+    // Only a full sweep without --allow-nondeterministic is a request to replace an entry that needs that
+    // flag.
+    const bool narrowed = options_.filter.family_glob != "*" || !options_.filter.values.empty();
     const std::optional<Config> stock = catalog_.stock_config(problem, device_);
-    const auto incumbent = incumbents_.find(problem_key(problem));
     std::vector<Candidate> candidates;
-    for (const Config& config : catalog_.candidates(problem, device_, options_.filter)) {
+    for (const Config& config : configs) {
       const bool deterministic = catalog_.find(config.family, problem, device_.identity.kind)->deterministic;
-      candidates.push_back({.config = config,
-                            .is_default = candidates.empty(),
-                            .is_stock = config == stock,
-                            .may_win = deterministic || options_.allow_nondeterministic,
-                            .is_incumbent = incumbent != incumbents_.end() && incumbent->second == config});
+      candidates.push_back(
+          {.config = config,
+           .is_default = candidates.empty(),
+           .is_stock = config == stock,
+           .may_win = deterministic || options_.allow_nondeterministic || (narrowed && config == incumbent),
+           .is_incumbent = config == incumbent,
+           .is_untuned = config == untuned});
     }
     return candidates;
   }
@@ -134,18 +207,20 @@ class Run {
     std::map<std::string, std::vector<Job*>> classes;
     for (Job& job : jobs_) {
       const Problem& problem = job.done.workload.problem;
-      if (!problem.empty()) classes[problem.class_label()].push_back(&job);
+      if (!problem.empty() && !job.finished) classes[problem.class_label()].push_back(&job);
     }
     for (const auto& kin : classes) thin_class(kin.second);
   }
 
-  // Each workload's turn is among its few configurations; the default is only timed.
+  // Each workload's turn is among its few configurations and its incumbent. The default is only timed, unless
+  // there are none.
   void thin_class(const std::vector<Job*>& kin) {
     std::vector<ThinSubject> subjects;
     for (const Job* job : kin) {
       const Problem& problem = job->done.workload.problem;
       std::vector<Candidate> candidates = candidates_for(problem);
-      std::erase_if(candidates, [](const Candidate& c) { return c.is_stock && !c.is_default; });
+      std::erase_if(candidates,
+                    [](const Candidate& c) { return c.is_stock && !c.is_default && !c.is_incumbent; });
       compile_ahead(problem, candidates);
       subjects.push_back({problem, std::move(candidates)});
     }
@@ -159,8 +234,12 @@ class Run {
     }
     for (std::size_t i = 0; i < kin.size(); ++i) {
       std::vector<Candidate>& candidates = subjects[i].candidates;
-      for (Candidate& c : candidates) c.may_win = std::ranges::count(shortlists[i], c.config) > 0;
-      std::erase_if(candidates, [](const Candidate& c) { return !c.may_win && !c.is_default; });
+      for (Candidate& c : candidates) {
+        const bool listed =
+            shortlists[i].empty() ? c.is_default : std::ranges::count(shortlists[i], c.config) > 0;
+        c.may_win = c.may_win && (listed || c.is_incumbent);
+      }
+      std::erase_if(candidates, [](const Candidate& c) { return !c.may_win && !c.required(); });
       take_turn(*kin[i], candidates);
     }
   }
@@ -203,6 +282,8 @@ class Run {
     }
     measured_ += std::ssize(job.done.result.measured) - earlier;
     job.done.entry = entry_for(workload, job.done.result, catalog_, device_.identity.kind);
+    if (const auto old = incumbents_.find(problem_key(workload.problem)); old != incumbents_.end())
+      settle(job.done, old->second);
     if (job.done.entry) winners_.add(workload.problem, job.done.entry->config);
     if (!job.done.result.cut_short) finish(job);
   }
@@ -230,7 +311,7 @@ class Run {
   Journalled journalled_;
   Budget budget_;
   std::deque<Job> jobs_;
-  std::unordered_map<std::string, Config> incumbents_;  // by problem
+  std::unordered_map<std::string, TableEntry> incumbents_;  // by problem
   Winners winners_;
   std::int64_t measured_ = 0;  // candidates
   std::size_t finished_ = 0;
@@ -243,9 +324,9 @@ std::vector<TableEntry> tune(const std::vector<Workload>& workloads, const Catal
                              const TuneEvents& events) {
   // Reading the table first refuses now what could not be kept later.
   Run run{workloads, read_table_if_any(options.table), catalog, device, evaluator, options, events};
-  DeviceTable tuned{device.identity, run.tune_all()};
-  update_table(options.table, [&](Table& table) { table.merge(tuned); });
-  return std::move(tuned.entries);
+  std::vector<TableEntry> entries = run.tune_all();
+  update_table(options.table, [&](Table& table) { run.store(entries, table); });
+  return entries;
 }
 
 }  // namespace ft

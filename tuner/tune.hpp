@@ -23,7 +23,12 @@ struct TuneOptions {
   RunClock clock = [] { return 0.0; };  // needed with a budget
   bool allow_nondeterministic = false;
   bool thin = false;  // see thin.hpp; not with a budget
+  // What the selector gives for a problem where there is no table.
+  std::function<std::optional<Config>(const Problem&)> untuned = [](const Problem&) { return std::nullopt; };
 };
+
+// What becomes of the entry that the table had for a workload.
+enum class OldEntry { none, kept, replaced, failed };
 
 struct TunedWorkload {
   const Workload& workload;
@@ -31,6 +36,7 @@ struct TunedWorkload {
   std::optional<TableEntry> entry;  // none where it is empty, was not done, or no candidate passed
   std::string skipped;              // why, where it does not fit the device
   bool out_of_time = false;
+  OldEntry old_entry = OldEntry::none;
 };
 
 struct TuneEvents {
@@ -40,7 +46,7 @@ struct TuneEvents {
 };
 
 // The table keeps its other entries, and is replaced only once every workload has had its turn or the budget
-// is spent. Returns the new entries, in the workloads' order.
+// is spent. Returns the entries, new or kept, in the workloads' order.
 std::vector<TableEntry> tune(const std::vector<Workload>& workloads, const Catalog& catalog,
                              const DeviceInfo& device, Evaluator& evaluator, const TuneOptions& options,
                              const TuneEvents& events);

@@ -67,6 +67,7 @@ void serve_tuner(const Catalog& catalog, const std::function<std::unique_ptr<Dev
   OrderedJson greeting = to_json(device->info().identity);
   greeting["processors"] = device->info().processors;
   greeting["max_shared_bytes"] = device->info().max_shared_bytes;
+  greeting["free_bytes"] = device->free_bytes();
   tuner.send(one_line(greeting));
 
   LocalEvaluator evaluator{catalog, *device};

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "formats/records.hpp"
+#include "tuner/local_evaluator.hpp"
 
 namespace ft {
 namespace {
@@ -64,6 +65,7 @@ DeviceInfo WorkerEvaluator::start() {
   const Json json = parse_json(*line);
   const Fields greeting{json};
   if (greeting.has("refusal")) throw NoDevice{greeting.text("refusal")};
+  free_bytes_ = std::max(free_bytes_, greeting.integer("free_bytes"));
   return {read_identity(greeting), static_cast<int>(greeting.integer("processors")),
           greeting.integer("max_shared_bytes")};
 }
@@ -102,6 +104,10 @@ void WorkerEvaluator::expect(const std::vector<Trial>& trials) {
   OrderedJson request;
   for (const Trial& trial : trials) request["trials"].push_back(to_json(trial));
   ask("expect", trials.front().problem, std::move(request), timeout());
+}
+
+void WorkerEvaluator::admit(const Problem& problem) const {
+  if (const auto why = lack_of_room(problem, Timer::bytes_for(problem), free_bytes_)) throw OutOfMemory{*why};
 }
 
 void WorkerEvaluator::prepare(const Problem& problem) {

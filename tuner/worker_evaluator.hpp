@@ -29,6 +29,7 @@ class WorkerEvaluator final : public Evaluator {
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
 
   void expect(const std::vector<Trial>& trials) override;
+  void admit(const Problem& problem) const override;
   Outcome evaluate(const Trial& trial) override;
   [[nodiscard]] bool would_repeat(const Outcome& outcome) const override;
 
@@ -41,6 +42,7 @@ class WorkerEvaluator final : public Evaluator {
   WorkerOptions options_;
   std::optional<Child> worker_;
   std::optional<Problem> prepared_;
+  std::int64_t free_bytes_ = 0;  // the most that a fresh worker has found
   DeviceInfo device_;
 };
 

@@ -29,10 +29,7 @@ using namespace ft;  // NOLINT(google-build-using-namespace): these must stand o
 
 firtune_status firtune_interpolate_output(const firtune_interpolate* op, const firtune_tensor* input,
                                           firtune_tensor* output) {
-  return guarded([&] {
-    write_struct(to_c(problem_of(read_struct(op, "op"), read_struct(input, "input")).output), output,
-                 "output");
-  });
+  return describe_output(op, input, output);
 }
 
 firtune_status firtune_interpolate_adjoint(const firtune_interpolate* op, const firtune_tensor* input,

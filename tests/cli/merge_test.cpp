@@ -63,6 +63,59 @@ TEST_F(Merge, RefusesAClashUnlessToldWhichStays) {
   EXPECT_EQ(first_time(), 3);
 }
 
+// Made for the CPU, so that this release can run it.
+class MergeOfTuned : public Merge {
+ protected:
+  void SetUp() override {
+    ASSERT_EQ(tune(workloads({small(8)}), {"--family", "stock"}).status, 0);
+    tuned = read_table_if_any(table).devices.at(0);
+    held = tuned.entries.at(0);
+    held.time_us = 100;
+    rival = held;
+    rival.config = {"stock", {}};
+    for (const JournalRecord& record : journal()) {
+      if (record.trial.stage == Stage::sweep && record.trial.config != held.config)
+        rival.config = record.trial.config;
+    }
+  }
+
+  // Whether the table, which has `held`, stays byte for byte.
+  bool stays(const Words& flags = {"--prefer", "faster"}) const {
+    const std::string text = "// reviewed\n" + to_text(Table{{{tuned.device, {held}}}});
+    dir.write("table.json", text);
+    EXPECT_EQ(merge(joined({file_of("a.json", {tuned.device, {rival}})}, flags)).status, 0);
+    return read_file(table) == text;
+  }
+
+  DeviceTable tuned;
+  TableEntry held;
+  TableEntry rival;
+};
+
+TEST_F(MergeOfTuned, FasterMeansClearlyFasterAmongThoseThatRun) {
+  rival.time_us = 98;
+  EXPECT_TRUE(stays());
+  rival.time_us = 96;
+  EXPECT_FALSE(stays());
+  rival.time_us = 200;
+  held.fingerprint = "stale";
+  EXPECT_TRUE(stays());
+  rival.config = held.config;
+  EXPECT_FALSE(stays()) << "the same configuration, checked on today's source";
+  held.config.family = "long_gone";
+  EXPECT_FALSE(stays());
+}
+
+TEST_F(MergeOfTuned, AFailedEntryGivesWayToAnyButACopyOfItself) {
+  const TableEntry copy = held;
+  mark_failed(held);
+  EXPECT_FALSE(stays({}));
+  rival = copy;
+  EXPECT_TRUE(stays({"--prefer", "last"}));
+  std::swap(held, rival);
+  EXPECT_FALSE(stays());
+}
+
 TEST_F(Merge, AMissingOrEmptyShardChangesNothing) {
   file_of("table.json", {kCard, {sample_entry(7)}});
   for (const std::string& bad : {dir / "missing.json", dir.write("empty.json", "")}) {

@@ -40,16 +40,39 @@ TEST_F(Refresh, TakesOnlyTheWorkloadsNamed) {
   EXPECT_EQ(refresh({"--only", "none"}).status, 3);
 }
 
-TEST_F(Refresh, KeepsButDoesNotStampAnEntryThatIsRetiredOrFails) {
-  update_table(table, [](Table& old) { old.devices[0].entries[0].config = {"fault_abort", {}}; });
+TEST_F(Refresh, LeavesARetiredEntryAsItIs) {
+  update_table(table, [](Table& old) { old.devices[0].entries[0].config = {"long_gone", {}}; });
   const TableEntry before = read_table_if_any(table).devices.at(0).entries.at(0);
   const Finished retired = refresh();
   EXPECT_EQ(retired.status, 3);
   EXPECT_THAT(retired.out, Says("retired  blur-8", "1 restamped"));
-  const Finished failed = refresh({}, "firtune_planted");
-  EXPECT_EQ(failed.status, 1);
-  EXPECT_THAT(failed.out, Says("FAILED   blur-8", "1 restamped"));
   EXPECT_EQ(read_table_if_any(table).devices.at(0).entries.at(0), before);
+}
+
+TEST_F(Refresh, ProbesAsTuneDoesWithInfinitiesAndNans) {
+  update_table(table, [](Table& old) { old.devices[0].entries[0].config = {"spreads_nan", {}}; });
+  EXPECT_THAT(refresh({}, "firtune_planted").out, Says("FAILED   blur-8", "with infinities and NaNs"));
+}
+
+TEST_F(Refresh, AnEntryThatFailsKeepsItsLinesButNeverRunsAgain) {
+  update_table(table, [](Table& old) { old.devices[0].entries[0].config = {"fault_abort", {}}; });
+  std::string text = read_file(table);
+  text.insert(text.find("\"fingerprint"), "/* found by hand */ ");
+  dir.write("table.json", text);
+  const Words explain{
+      built_program("firtune_planted"), "explain", dir / "w.json", "--table", table, "--device=cpu"};
+  ASSERT_THAT(run_program(explain).out, Says("fault_abort"));
+
+  const Finished failed = refresh({"--only", "blur-8"}, "firtune_planted");
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_THAT(failed.out, Says("FAILED   blur-8", "0 restamped"));
+  EXPECT_EQ(read_file(table), text.insert(text.find("fault_abort"), "failed:"));
+  EXPECT_EQ(journal().back().outcome.status, Status::crashed);
+  EXPECT_THAT(run_program(explain).out, AllOf(Says("blur-8"), Not(Says("fault_abort"))));
+  EXPECT_THAT(refresh({}, "firtune_planted").out, Says("retired  blur-8", "failed an earlier check"));
+
+  ASSERT_EQ(tune(dir / "w.json").status, 0);
+  EXPECT_THAT(read_file(table), AllOf(Says("/* found by hand */"), Not(Says("fault_abort"))));
 }
 
 }  // namespace

@@ -52,13 +52,14 @@ TEST_F(Survival, ACrashIsTheCandidatesResultAndTheSweepGoesOn) {
   }
 }
 
-TEST_F(Survival, AHangIsTheCandidatesResultUntilTheTimeoutChanges) {
+TEST_F(Survival, AHangIsTriedOnceMoreAndThenBelievedUntilTheTimeoutChanges) {
   const Words command = planted(workloads({small(8)}), "hang");
   const Finished run = run_program(joined(command, {"--timeout", "4"}));
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, Says("hanging"));
   EXPECT_THAT(rejections()["blur-8 hang"], Says("hung", "within 4 s"));
   EXPECT_THAT(names_in(table), ElementsAre("blur-8"));
+  EXPECT_THAT(run_program(joined(command, {"--timeout", "4"})).out, Says("hanging"));
   EXPECT_THAT(run_program(joined(command, {"--timeout", "4"})).out, Not(Says("hanging")));
   EXPECT_THAT(run_program(joined(command, {"--timeout", "1"})).out, Says("hanging"));
 }
@@ -111,6 +112,7 @@ TEST_F(Survival, KilledAtFiftyMomentsItEndsWithTheWholeTableAndRepeatsNothing) {
     EXPECT_THAT(names_in(table), UnorderedElementsAre("blur-8", "blur-9", "blur-30"));
     std::set<std::string> trials;
     for (const JournalRecord& record : journal()) {
+      if (record.outcome.conditions.disturbed()) continue;
       const std::string trial = fmt::format("{} {} {} {}", record.workload, name_of(record.trial.stage),
                                             record.trial.heat, to_string(record.trial.config));
       EXPECT_TRUE(trials.insert(trial).second) << trial << " was measured twice";

@@ -59,6 +59,13 @@ TEST_F(Tune, SkipsAWorkloadTooBigForTheDevice) {
   EXPECT_THAT(names_in(table), ElementsAre("blur-8"));
 }
 
+TEST_F(Tune, SkipsAVastResizeBeforeAnyWork) {
+  const Finished run = tune(workloads(
+      {small(8), "'name':'vast','op':'interpolate','mode':'bicubic','shape':[1,3,64,64],'size':1e6"}));
+  EXPECT_EQ(run.status, 3) << run.err;
+  EXPECT_THAT(run.out, testing::StartsWith("vast: skipped: it needs"));
+}
+
 TEST_F(Tune, KeepsOtherEntriesAndDevices) {
   TableEntry retired = sample_entry(20);
   retired.config.family = "long_gone";
@@ -84,16 +91,19 @@ TEST_F(Tune, AFullDiskLeavesTheOldTableAndWhatWasMeasured) {
   dir.write("table.json", old_text);
   const std::string file = workloads({small(8), small(9)});
   const Finished full =
-      run_program(joined({"bash", "-c", "trap '' XFSZ; ulimit -f 3; exec \"$@\"", "-"}, tune_command(file)));
+      run_program(joined({"bash", "-c", "ulimit -f 3; exec \"$@\"", "-"}, tune_command(file)));
   EXPECT_EQ(full.status, 2);
   EXPECT_THAT(full.err, Says("table.json.journal", "free space"));
   EXPECT_EQ(read_file(table), old_text);
 
-  const std::size_t written = journal().size();
-  ASSERT_GT(written, 0);
+  const std::vector<JournalRecord> records = journal();
+  ASSERT_FALSE(records.empty());
   const Finished again = tune(file);
   EXPECT_EQ(again.status, 0);
-  EXPECT_THAT(again.err, Says("took ", "results from"));
+  const bool any_clean = std::any_of(records.begin(), records.end(), [](const JournalRecord& r) {
+    return !r.outcome.conditions.disturbed();
+  });
+  EXPECT_EQ(again.err.find("results from") != std::string::npos, any_clean);
   EXPECT_THAT(names_in(table), UnorderedElementsAre("blur-8", "blur-9", "blur-30"));
 }
 

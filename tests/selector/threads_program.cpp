@@ -1,8 +1,7 @@
-// Plans and runs on the CPU from many threads, through the C API: firtune_threads CALLS [fork|only-child]
+// Plans and runs on the CPU from many threads, through the C API: firtune_threads CALLS [fork]
 //
-// Each of four threads makes CALLS runs on random crops. With `fork`, a child then does the same again; with
-// `only-child`, the parent makes none. The plan cache is small, so that plans are evicted while others hold
-// them.
+// Each of four threads makes CALLS runs on random crops. With `fork`, a child then does the same again. The
+// plan cache is small, so that plans are evicted while others hold them.
 
 #include <firtune/firtune.h>
 #include <sys/wait.h>
@@ -11,7 +10,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <random>
-#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -61,7 +59,7 @@ void run_threads(firtune_selector* selector, int calls) {
 int main(int argc, char** argv) {
   require(argc > 1);
   firtune_selector* selector = new_selector();  // never destroyed, as in many programs
-  if (argc == 2 || std::string_view{argv[2]} == "fork") run_threads(selector, std::atoi(argv[1]));
+  run_threads(selector, std::atoi(argv[1]));
   if (argc == 2) return 0;
   if (fork() == 0) {
     run_threads(selector, std::atoi(argv[1]));

@@ -2,8 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <future>
 
+#include "core/files.hpp"
 #include "device/cuda/compiler.hpp"
 #include "tests/support/system.hpp"
 
@@ -34,14 +36,22 @@ class SharedCache : public testing::Test {
   const ScratchDir dir;
 };
 
-TEST_F(SharedCache, ManyWritersLeaveWholeEntries) {
+// A damaged entry is rebuilt by its next reader, so this looks at the files themselves.
+TEST_F(SharedCache, ManyWritersLeaveWholeEntriesAndWriteIntoNoneThatIsBeingRead) {
+  const std::string code = compile(dir.path());
+  const std::vector<fs::path> paths = entries();
+  ASSERT_EQ(paths.size(), 2);
+  const std::array whole{read_file(paths[0]), read_file(paths[1])};
+  for (const fs::path& path : paths) fs::resize_file(path, 9);
+  std::ifstream reader{paths[0]};
+
   std::vector<std::future<std::string>> codes;
   for (int i = 0; i < 4; ++i)
     codes.push_back(std::async(std::launch::async, [&] { return compile(dir.path()); }));
-  const std::string uncached = compile("");
-  for (auto& code : codes) EXPECT_EQ(code.get(), uncached);
-  EXPECT_EQ(compile(dir.path()), uncached);
+  for (auto& written : codes) EXPECT_TRUE(written.get() == code);
   EXPECT_EQ(entries().size(), 2);
+  EXPECT_TRUE(read_file(paths[0]) == whole[0] && read_file(paths[1]) == whole[1]);
+  EXPECT_EQ(std::distance(std::istreambuf_iterator<char>{reader}, {}), 9);
 }
 
 }  // namespace

@@ -44,6 +44,23 @@ void hang_for_a_while(const KernelArguments& /*arguments*/, std::int64_t /*index
 
 void write_to_null(Recipe& recipe) { recipe.launches.back().target = Operand::none; }
 
+// Right on finite float32 values, but any NaN in the input reaches the first output.
+Family spreads_nan() {
+  Family family = planted("spreads_nan", DeviceKind::cpu, [](Recipe&) {});
+  family.lower = [sound = family.lower](const Problem& problem, const Parameters& values,
+                                        const DeviceInfo& info) {
+    const Task spread = [](const KernelArguments& arguments, std::int64_t) {
+      for (std::int64_t i = 0; i < *static_cast<const std::int64_t*>(arguments.parameters); ++i)
+        *static_cast<float*>(arguments.target) += 0 * static_cast<const float*>(arguments.source)[i];
+    };
+    Recipe recipe = sound(problem, values, info);
+    if (problem.input.is_dense(problem.layout()))
+      recipe.launches.push_back({CpuCall{spread, 1}, bytes_of(problem.input.elements())});
+    return recipe;
+  };
+  return family;
+}
+
 std::vector<Family> with_faults() {
   std::vector<Family> families = builtin_families();
   families.insert(
@@ -56,6 +73,7 @@ std::vector<Family> with_faults() {
        on_cpu("hang", hang_for_a_while), planted("fault_access", DeviceKind::cuda, write_to_null),
        planted("fault_compile", DeviceKind::cuda,
                [](Recipe& r) { std::get<GpuCall>(r.launches.back().call).kernel.file = "missing.cuh"; })});
+  families.push_back(spreads_nan());
   return families;
 }
 

@@ -62,7 +62,7 @@ void measure_all(int count) {
   };
   const Config config = catalog.default_config(problem(0, 3), cpu);
   const auto merged = [&] {
-    TableUnion all{Prefer::neither};
+    TableUnion all{Prefer::neither, {}};
     for (int i = 0; i < 4; ++i) all.add(load_table(dir / std::to_string(i)), "shard");
     return all.table();
   };
@@ -82,7 +82,7 @@ void measure_all(int count) {
   measure("journal", count, [&] {
     Instant instant;
     for (int run = 0; run < 2; ++run) {  // write, then resume
-      Journalled journalled{instant, catalog, cpu.identity, dir / "journal", warn};
+      Journalled journalled{instant, catalog, cpu, dir / "journal", warn};
       for (int i = 0; i < count; ++i) journalled.evaluate({problem(i, 3), config});
     }
   });

@@ -1,4 +1,5 @@
-// The searches against exhaustive sweeps that were recorded on a GPU. See thin_journal.py.
+// The searches against exhaustive sweeps that were recorded on a GPU (see thin_journal.py), and the timing
+// under them.
 
 #include "tuner/search.hpp"
 
@@ -8,8 +9,11 @@
 
 #include "core/files.hpp"
 #include "core/statistics.hpp"
+#include "device/cpu/cpu_device.hpp"
 #include "formats/records.hpp"
 #include "tests/formats/samples.hpp"
+#include "tests/support/families.hpp"
+#include "tuner/local_evaluator.hpp"
 #include "tuner/winners.hpp"
 
 namespace ft {
@@ -88,6 +92,32 @@ TEST(Replay, TheDefaultSearchComesWithinThreePercentOfTheBest) {
     }
   }
   EXPECT_EQ(SearchOptions{}.limit, 60);
+}
+
+// Takes twice as long while it is throttled, which ends after so many looks at its conditions.
+class ThrottledDevice final : public CpuDevice {
+ public:
+  explicit ThrottledDevice(int looks) : CpuDevice{1}, looks_{looks} {}
+
+  Replay record(int /*calls*/, std::function<void(int)> /*call*/) override {
+    return [this](int count) { return std::vector<double>(count, looks_ > 0 ? 2e-6 : 1e-6); };
+  }
+  Conditions conditions() override { return {.throttled = looks_-- > 0}; }
+
+ private:
+  int looks_;
+};
+
+TEST(LocalEvaluator, TimesAgainWhileThrottledAndSaysIfThatLasts) {
+  const auto sweep_on = [](ThrottledDevice device) {
+    const Problem problem = blur(8, 8);
+    return LocalEvaluator{test_catalog(), device}.evaluate(
+        {problem, test_catalog().default_config(problem, device.info())});
+  };
+  const Outcome recovered = sweep_on(ThrottledDevice{3});
+  EXPECT_FALSE(recovered.conditions.throttled);
+  EXPECT_DOUBLE_EQ(recovered.time_us.value(), 1);
+  EXPECT_TRUE(sweep_on(ThrottledDevice{1000}).conditions.throttled);
 }
 
 }  // namespace

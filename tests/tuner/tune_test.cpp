@@ -6,6 +6,7 @@
 #include <map>
 
 #include "formats/journal.hpp"
+#include "formats/table_file.hpp"
 #include "tests/support/system.hpp"
 #include "tests/tuner/toys.hpp"
 #include "tuner/shard.hpp"
@@ -26,12 +27,19 @@ class Model final : public Evaluator {
     }
     if (trial.stage == Stage::floor) return {.time_us = 1};
     if (trial.stage == failing_stage && trial.config == failing)
-      return {.status = Status::wrong, .reason = "planted"};
+      return {.status = failure, .reason = "planted"};
     const auto& [family, v] = trial.config;
     const double off = std::abs(std::log2(v.at("x") / 64.0)) + std::abs(std::log2(v.at("y") / 256.0));
     const double factor = family == "toy" ? 1 : family == "atomic" ? 0.5 : 5;
     const double per_byte = trial.problem.dtype() == DType::float16 ? 20 : 1;
-    return {.time_us = 1e-6 * per_byte * trial.problem.bytes() * factor * (1 + slope * off), .error = 0.5};
+    Outcome outcome{.time_us = 1e-6 * per_byte * trial.problem.bytes() * factor * (1 + slope * off),
+                    .error = 0.5};
+    if (trial.stage != Stage::probe) alter(trial, outcome);
+    return outcome;
+  }
+
+  void admit(const Problem& /*problem*/) const override {
+    if (!fits) throw OutOfMemory{"too big"};
   }
 
   [[nodiscard]] std::vector<Config> swept(std::int64_t height = 0) const {
@@ -43,9 +51,12 @@ class Model final : public Evaluator {
     return configs;
   }
 
+  bool fits = true;
   double slope = 0.06;
   Config failing;
   Stage failing_stage = Stage::sweep;
+  Status failure = Status::wrong;
+  std::function<void(const Trial&, Outcome&)> alter = [](const Trial&, Outcome&) {};
   double now = 0;
   double deadline = HUGE_VAL;
   std::vector<Trial> trials;
@@ -133,7 +144,7 @@ TEST_F(Tuner, TheJournalAnswersOnlyForTheSameSourceDeviceAndToolchain) {
   const std::vector<Workload> workloads{workload(1000), workload(1100)};
   const std::vector<TableEntry> first = run(workloads);
   const std::size_t swept = model.swept().size();
-  EXPECT_EQ(run(workloads), first);
+  EXPECT_EQ(to_text(Table{{{kCard, run(workloads)}}}), to_text(Table{{{kCard, first}}}));
   EXPECT_EQ(model.trials.size(), 0);
 
   DeviceIdentity upgraded = kCard;
@@ -151,6 +162,155 @@ TEST_F(Tuner, AHurriedRunKeepsABetterWinnerThatTheTableHas) {
   forget(false);
   options.budget_seconds = 0.03;
   EXPECT_EQ(run({workload(1000)}).at(0).config, toy(64, 256));
+}
+
+// A table that holds toy(64, 256), with a comment, and no journal.
+class Retune : public Tuner {
+ protected:
+  void SetUp() override {
+    run({workload(1000)});
+    text = "// reviewed\n" + read_file(options.table);
+    dir.write("t.json", text);
+  }
+
+  // The table's entry afterwards.
+  TableEntry again(const Catalog& catalog = toy_catalog()) {
+    forget(false);
+    run({{"renamed", blur(1000, 2048)}}, catalog);
+    return read_table_if_any(options.table).devices.at(0).entries.at(0);
+  }
+
+  // Makes toy(32, 256) take this share of the entry's time, in the trials that `when` picks.
+  void give_rival(
+      double share, const std::function<bool(const Trial&)>& when = [](const Trial&) { return true; }) {
+    model.alter = [=, this](const Trial& trial, Outcome& outcome) {
+      if (trial.config == toy(32, 256) && when(trial)) *outcome.time_us *= share / (1 + model.slope);
+    };
+  }
+
+  std::string text;
+};
+
+TEST_F(Retune, ANarrowSweepLeavesABetterEntryLineForLine) {
+  model.alter = [](const Trial&, Outcome& outcome) { *outcome.time_us *= 1.5; };
+  for (const SweepFilter& filter : {SweepFilter{"customary"}, SweepFilter{"*", {{"x", {2}}}}}) {
+    options.filter = filter;
+    again();
+    EXPECT_EQ(read_file(options.table), text);
+  }
+}
+
+TEST_F(Retune, OnlyARivalThatIsClearlyFasterReplacesTheEntry) {
+  give_rival(0.98);
+  again();
+  EXPECT_EQ(read_file(options.table), text);
+  give_rival(0.95);
+  EXPECT_EQ(again().config, toy(32, 256));
+  EXPECT_THAT(read_file(options.table), testing::StartsWith("// reviewed\n"));
+}
+
+TEST_F(Retune, ARivalThatWasLuckyOnceDoesNot) {
+  int finals = 0;
+  give_rival(0.8, [&](const Trial& trial) { return trial.stage == Stage::sweep || ++finals <= 5; });
+  again();
+  EXPECT_EQ(read_file(options.table), text);
+}
+
+TEST_F(Retune, AnEntryWithOneSlowTimeStillReachesTheFinals) {
+  model.alter = [](const Trial& trial, Outcome& outcome) {
+    if (trial.stage == Stage::sweep && trial.config == toy(64, 256)) *outcome.time_us *= 3;
+  };
+  again();
+  EXPECT_EQ(read_file(options.table), text);
+}
+
+TEST_F(Retune, OnChangedSourceOnlyTheFingerprintChanges) {
+  TableEntry expected = again();
+  const Catalog changed = toy_catalog("// changed");
+  expected.fingerprint = changed.fingerprint(*changed.find("toy", expected.problem, kCard.kind));
+  EXPECT_EQ(again(changed), expected);
+}
+
+TEST_F(Retune, AnEntryThatLacksMemoryStaysAndOneThatIsWrongGoes) {
+  model.failing = toy(64, 256);
+  model.failure = Status::no_memory;
+  EXPECT_EQ(again().config, toy(64, 256));
+  model.alter = [](const Trial&, Outcome& outcome) { outcome.status = Status::wrong; };
+  model.failure = Status::hung;
+  EXPECT_EQ(again().config, toy(64, 256)) << "as under too short a timeout";
+  model.failure = Status::wrong;
+  EXPECT_EQ(failed_config(again()), toy(64, 256));
+  model.alter = [](const Trial&, Outcome&) {};
+  EXPECT_THAT(again().config, testing::AnyOf(toy(32, 256), toy(128, 256), toy(64, 128), toy(64, 512)));
+}
+
+TEST_F(Retune, ABetterEntryThatAnotherTunerWroteMeanwhileStays) {
+  TableEntry theirs = again();
+  theirs.config = toy(2);
+  theirs.time_us /= 2;
+  model.alter = [&](const Trial&, Outcome&) {
+    update_table(options.table, [&](Table& table) { table.merge({kCard, {theirs}}); });
+  };
+  EXPECT_EQ(again().config, toy(2));
+}
+
+TEST_F(Tuner, ANarrowSweepWritesNothingSlowerThanWhatRunsWithoutATable) {
+  options.filter = {"customary"};
+  options.untuned = [](const Problem&) { return toy(64, 128); };
+  EXPECT_EQ(run({workload(1000)}).at(0).config, toy(64, 128));
+}
+
+TEST_F(Tuner, ADisturbedTimeMakesNoWinnerAndIsNotReused) {
+  for (const Conditions conditions :
+       {Conditions{.throttled = true}, {.other_processes = 1}, {.busy = true}}) {
+    for (const bool thin : {false, true}) {
+      forget(true);
+      options.thin = thin;
+      model.alter = [&](const Trial& trial, Outcome& outcome) {
+        if (trial.config.family == "customary") *outcome.time_us /= 100;
+        outcome.conditions = conditions;
+      };
+      EXPECT_EQ(run({workload(1000)}).at(0).config, toy(1));
+      model.alter = [](const Trial&, Outcome&) {};
+      EXPECT_EQ(run({workload(1000)}).at(0).config, toy(64, 256));
+    }
+  }
+}
+
+TEST_F(Tuner, ADisturbedTimeIsMeasuredAgain) {
+  std::map<Stage, int> seen;
+  model.alter = [&](const Trial& trial, Outcome& outcome) {
+    if (trial.config != toy(64, 256) || ++seen[trial.stage] > (trial.stage == Stage::sweep ? 1 : 4)) return;
+    *outcome.time_us *= 10;
+    outcome.conditions.busy = true;
+  };
+  const TableEntry entry = run({workload(1000)}).at(0);
+  EXPECT_EQ(entry.config, toy(64, 256));
+  EXPECT_NEAR(entry.time_us, 1e-6 * entry.problem.bytes(), 1e-3);
+}
+
+TEST_F(Tuner, AResumedRunRetriesAFailureThatMayHavePassed) {
+  for (const Status status :
+       {Status::failed, Status::crashed, Status::no_memory, Status::hung, Status::wrong}) {
+    forget(true);
+    model.failing = toy(64, 256);
+    model.failure = status;
+    run({workload(1000)});
+    model.failing = {};
+    EXPECT_EQ(run({workload(1000)}).at(0).config == toy(64, 256), status != Status::wrong) << name_of(status);
+  }
+}
+
+TEST_F(Tuner, ListsNoCandidatesOfAWorkloadThatIsTooBig) {
+  Family family = toy_family("toy");
+  family.lower = [](const Problem&, const Parameters&, const DeviceInfo&) -> Recipe {
+    throw std::logic_error{"a candidate was lowered"};
+  };
+  model.fits = false;
+  for (const bool thin : {false, true}) {
+    options.thin = thin;
+    EXPECT_THAT(run({workload(1000)}, {{family}, toy_catalog().sources()}), testing::IsEmpty());
+  }
 }
 
 TEST_F(Tuner, TheBudgetIsKeptToWithinATenth) {
