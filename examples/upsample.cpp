@@ -34,7 +34,7 @@ int main(int argc, char** argv) try {
 
   const firtune::Shape sizes = problem.output().sizes;
   std::cout << "ran " << plan.config()
-            << (plan.match() == firtune::Match::default_rule ? ", the default" : ", from the table")
+            << (plan.match() == firtune::Match::default_rule ? ", the default" : ", from " + plan.table())
             << "\nthe output is " << sizes[2] << " by " << sizes[3] << ", and " << output[5 * sizes[3] + 5]
             << " away from the edges\n";
 } catch (const firtune::Error& error) {

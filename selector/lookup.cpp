@@ -76,6 +76,12 @@ Choice Lookup::choose(const Problem& problem, const DeviceInfo& device, bool all
   return choice_of(*found, problem, device);
 }
 
+bool Lookup::has_entries_for(const DeviceIdentity& device) const {
+  return std::any_of(table_.devices.begin(), table_.devices.end(), [&](const DeviceTable& section) {
+    return section.device.same_model(device) && !section.entries.empty();
+  });
+}
+
 std::optional<Lookup::Listed> Lookup::from_table(const Problem& problem, const DeviceIdentity& device,
                                                  const Usable& usable) const {
   const auto accept = [&](std::size_t index) { return usable(listed_[index]); };
@@ -113,7 +119,8 @@ std::optional<Lookup::Listed> Lookup::from_fallback(const Problem& problem, cons
     for (const TableEntry& entry : section.entries) {
       if (!resembles(entry.problem, problem)) continue;
       const std::pair rank{entry.problem != problem, squared_distance(entry.problem.features(), features)};
-      const Listed listed{&entry, &section.device, catalog_.find(entry.config.family, problem, device.kind)};
+      const Listed listed{&entry, &section.device, catalog_.find(entry.config.family, problem, device.kind),
+                          true};
       if ((best && rank >= least) || !usable(listed)) continue;
       best = listed;
       least = rank;
@@ -135,7 +142,8 @@ Choice Lookup::choice_of(const Listed& listed, const Problem& problem, const Dev
           .match = listed.device->same_model(device.identity) ? on_this_device : Match::other_device,
           .checked = checked,
           .entry = &entry,
-          .entry_device = listed.device};
+          .entry_device = listed.device,
+          .from_fallback = listed.from_fallback};
 }
 
 }  // namespace ft

@@ -28,6 +28,7 @@ struct Choice {
   bool checked = false;
   const TableEntry* entry = nullptr;  // both null for the default rule
   const DeviceIdentity* entry_device = nullptr;
+  bool from_fallback = false;
 };
 
 // Why this release cannot use the entry: it lacks the family, or one of the values.
@@ -57,11 +58,15 @@ class Lookup {
     return all;
   }
 
+  // Whether the table has an entry that was tuned on this model.
+  [[nodiscard]] bool has_entries_for(const DeviceIdentity& device) const;
+
  private:
   struct Listed {
     const TableEntry* entry;
     const DeviceIdentity* device;
     const Family* family;
+    bool from_fallback = false;
   };
 
   // The entries of one class in one section of a table.

@@ -28,6 +28,13 @@ std::vector<Workload> recorded_in(const fs::path& path) {
   return parse_workloads(read_file(path), path);
 }
 
+fs::file_time_type time_of(const fs::path& path) {
+  std::error_code missing;
+  return fs::last_write_time(path, missing);
+}
+
+void warn_at_exit(const std::string& text) { std::fprintf(stderr, "firtune: %s\n", text.c_str()); }
+
 }  // namespace
 
 std::string pool_of(const Problem& problem) {
@@ -43,6 +50,8 @@ std::string pool_of(const Problem& problem) {
   }
   return key;
 }
+
+Recorder::Recorder(fs::path path) : path_{std::move(path)}, time_at_start_{time_of(path_)} {}
 
 Recorder& Recorder::of(const fs::path& path) {
   check_writable(path, "FIRTUNE_RECORD");
@@ -62,9 +71,12 @@ void Recorder::watch_exit_and_fork() {
     std::unique_lock lock{mutex};
     const auto all = recorders;
     lock.unlock();
-    for (const auto& named : all) {
-      named.second->write(
-          [](const std::string& text) { std::fprintf(stderr, "firtune: %s\n", text.c_str()); });
+    for (const auto& [path, recorder] : all) {
+      recorder->write(warn_at_exit);
+      if (!recorder->nothing_recorded()) continue;
+      warn_at_exit(
+          fmt::format("FIRTUNE_RECORD is set, but no call reached firtune, so nothing was recorded in {}.",
+                      path.string()));
     }
   });
   pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
@@ -72,6 +84,7 @@ void Recorder::watch_exit_and_fork() {
                    // The runs so far are the parent's to write.
                    for (const auto& named : recorders) {
                      for (auto& pool : named.second->pools_) pool.second.runs = 0;
+                     named.second->forked_ = true;
                    }
                    mutex.unlock();
                  });
@@ -100,6 +113,12 @@ void Recorder::write(const Warn& warn) {
   }
 }
 
+// A program may leave all its calls to other processes, whose writes then show in the file's time.
+bool Recorder::nothing_recorded() const {
+  const std::lock_guard lock{mutex};
+  return !forked_ && !written_any_ && !warned_ && time_of(path_) == time_at_start_;
+}
+
 void Recorder::add_to_file() {
   if (std::none_of(pools_.begin(), pools_.end(), [](const auto& pool) { return pool.second.runs > 0; }))
     return;
@@ -123,6 +142,7 @@ void Recorder::add_to_file() {
   }
   write_file_atomically(path_, text, Durability::synced);
   for (const auto& [count, runs] : taken) *count -= runs;
+  written_any_ = true;
 }
 
 }  // namespace ft

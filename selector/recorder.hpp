@@ -21,8 +21,8 @@ class Recorder {
  public:
   using Count = std::atomic<std::int64_t>;
 
-  // One per file, for the life of the process, since plans outlive their selector. It writes at exit too.
-  // Refuses a path that cannot be written or holds something else.
+  // One per file, for the life of the process, since plans outlive their selector. At exit it writes, or
+  // warns that nothing was recorded. Refuses a path that cannot be written or holds something else.
   static Recorder& of(const std::filesystem::path& path);
 
   // Where to count the runs of this problem. Writes the file every few seconds, for programs that are killed.
@@ -40,14 +40,18 @@ class Recorder {
     Count runs{0};
   };
 
-  explicit Recorder(std::filesystem::path path) : path_{std::move(path)} {}
+  explicit Recorder(std::filesystem::path path);
 
   static void watch_exit_and_fork();
   void add_to_file();
+  [[nodiscard]] bool nothing_recorded() const;
 
   const std::filesystem::path path_;
+  const std::filesystem::file_time_type time_at_start_;  // of the file
+  bool forked_ = false;
   std::map<std::string, Pool> pools_;
   Clock::time_point written_ = Clock::now();
+  bool written_any_ = false;
   bool warned_ = false;
 };
 

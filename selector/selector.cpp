@@ -29,9 +29,11 @@ void check_pointer(const char* name, const void* pointer, int alignment) {
 
 }  // namespace
 
-SelectedPlan::SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe)
+SelectedPlan::SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe,
+                           std::string table)
     : Plan{{.workspace_bytes = recipe.workspace_bytes, .label = to_string(choice.config)}},
       config{label()},
+      table{std::move(table)},
       match{choice.match},
       checked{choice.checked},
       footprint{std::ssize(recipe.constants) + 2048 * (std::ssize(recipe.launches) + 1)},
@@ -60,9 +62,10 @@ void SelectedPlan::run(const RunArguments& arguments) const {
   plan_->run(arguments);
 }
 
-Selector::Selector(const Catalog& catalog, Table table, DeviceOptions options)
+Selector::Selector(const Catalog& catalog, Table table, DeviceOptions options, std::string table_name)
     : catalog_{catalog},
       options_{std::move(options)},
+      table_name_{std::move(table_name)},
       lookup_{catalog, std::move(table), options_.warn, builtin_table_for} {
   options_.sources = catalog.sources();
 }
@@ -82,15 +85,24 @@ std::shared_ptr<const SelectedPlan> Selector::plan(const Problem& problem, Devic
                     problem.class_label(), to_string(problem.shape()), name_of(choice.match),
                     device.info().identity.architecture)};
   }
+  const std::string table = choice.entry == nullptr ? "" : choice.from_fallback ? "built-in" : table_name_;
   return std::make_shared<SelectedPlan>(problem, choice, device,
-                                        catalog_.lower(choice.config, problem, device.info()));
+                                        catalog_.lower(choice.config, problem, device.info()), table);
 }
 
 Device& Selector::open(int device, int threads) {
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
   std::unique_ptr<Device>& opened = devices_[{device, threads}];
   options_.threads = threads;
   if (!opened) opened = open_device(device, options_);
+  const bool first_use = seen_.insert(device).second;
+  lock.unlock();  // the user's log may plan
+  const DeviceIdentity& identity = opened->info().identity;
+  if (first_use && !table_name_.empty() && !lookup_.has_entries_for(identity)) {
+    options_.warn(fmt::format("the table {} has nothing for {} ({}). Run `firtune tune` with --device {}.",
+                              table_name_, identity.name, identity.architecture,
+                              device == kCpu ? "cpu" : fmt::format("cuda:{}", device)));
+  }
   return *opened;
 }
 

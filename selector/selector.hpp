@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -26,7 +27,8 @@ class NotChecked : public std::runtime_error {
 // A loaded plan behind the checks and the NVTX range that a user's program gets.
 class SelectedPlan final : public Plan {
  public:
-  SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe);
+  SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe,
+               std::string table = "");
 
   // Refuses pointers that are missing or less aligned than promised.
   void run(const RunArguments& arguments) const override;
@@ -36,6 +38,7 @@ class SelectedPlan final : public Plan {
   [[nodiscard]] const Plan& bare() const { return *plan_; }
 
   const std::string config;
+  const std::string table;  // the entry's; empty for the default rule
   const Match match;
   const bool checked;
   const std::int64_t footprint;  // roughly, on host and device together
@@ -52,8 +55,8 @@ class SelectedPlan final : public Plan {
 // Safe from many threads.
 class Selector {
  public:
-  // The options' sources are the catalog's.
-  Selector(const Catalog& catalog, Table table, DeviceOptions options);
+  // The options' sources are the catalog's. `table_name` is for messages; empty where the user named none.
+  Selector(const Catalog& catalog, Table table, DeviceOptions options, std::string table_name = "");
 
   [[nodiscard]] std::shared_ptr<const SelectedPlan> plan(const Problem& problem, int device,
                                                          const PlanOptions& options);
@@ -68,10 +71,12 @@ class Selector {
 
   const Catalog& catalog_;
   DeviceOptions options_;
+  std::string table_name_;
   Lookup lookup_;
 
   std::mutex mutex_;
   std::map<std::pair<int, int>, std::unique_ptr<Device>> devices_;
+  std::set<int> seen_;  // the devices, whatever their threads
 };
 
 // kCpu, or the number of a CUDA device.

@@ -15,16 +15,17 @@ const Catalog& builtin_catalog() {
   return catalog;
 }
 
-Table table_from(const firtune_selector_options& options) {
+// Empty where there is no table.
+std::string table_name(const firtune_selector_options& options) {
   if (options.table_path != nullptr && options.table_text != nullptr) {
     throw InputError{{.field = "table_text",
                       .value = "given beside table_path",
                       .expected = "one of the two",
                       .remedy = "Set the other to NULL."}};
   }
-  if (options.table_text != nullptr) return parse_table(options.table_text, "table_text");
-  if (options.table_path != nullptr) return load_table(options.table_path);
-  return load_table(options.ignore_environment != 0 ? "" : environment("FIRTUNE_TABLE"));
+  if (options.table_text != nullptr) return "table_text";
+  if (options.table_path != nullptr) return options.table_path;
+  return options.ignore_environment != 0 ? "" : environment("FIRTUNE_TABLE");
 }
 
 DeviceOptions device_options_from(const firtune_selector_options& options) {
@@ -53,8 +54,10 @@ firtune_status firtune_selector_create(const firtune_selector_options* options, 
     check_range("plan_cache_bytes", given.plan_cache_bytes, 0, INT64_MAX, "Use 0 for the default, 16 MiB.");
     const DeviceOptions device_options = device_options_from(given);
     const std::string record = given.ignore_environment != 0 ? "" : environment("FIRTUNE_RECORD");
+    const std::string name = table_name(given);
+    Table table = given.table_text != nullptr ? parse_table(given.table_text, name) : load_table(name);
     *selector =
-        new firtune_selector{{builtin_catalog(), table_from(given), device_options},
+        new firtune_selector{{builtin_catalog(), std::move(table), device_options, name},
                              PlanCache{given.plan_cache_bytes == 0 ? 16 << 20 : given.plan_cache_bytes},
                              record.empty() ? nullptr : &Recorder::of(record),
                              device_options.warn};
@@ -72,7 +75,8 @@ firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info
     write_struct({.workspace_bytes = selected.workspace_bytes(),
                   .config = selected.config.c_str(),
                   .match = static_cast<std::int32_t>(selected.match),
-                  .checked = selected.checked ? 1 : 0},
+                  .checked = selected.checked ? 1 : 0,
+                  .table = selected.table.empty() ? nullptr : selected.table.c_str()},
                  info, "info");
   });
 }

@@ -13,6 +13,7 @@ struct firtune_selector {
   ft::PlanCache cache;
   ft::Recorder* recorder = nullptr;  // with FIRTUNE_RECORD
   ft::Warn warn;
+  std::atomic<bool> warned_of_gain{false};
 };
 
 struct firtune_plan {
@@ -72,14 +73,6 @@ struct Request {
   firtune_plan_options options;
   std::int64_t device;
 };
-
-template <class Op>
-firtune_status describe_output(const Op* op, const firtune_tensor* input, firtune_tensor* output) {
-  return guarded([&] {
-    write_struct(to_c(problem_of(read_struct(op, "op"), read_struct(input, "input")).output), output,
-                 "output");
-  });
-}
 
 template <class Op>
 firtune_status make_plan(firtune_selector* selector, const Op* op, const firtune_tensor* input,

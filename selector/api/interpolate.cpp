@@ -29,7 +29,10 @@ using namespace ft;  // NOLINT(google-build-using-namespace): these must stand o
 
 firtune_status firtune_interpolate_output(const firtune_interpolate* op, const firtune_tensor* input,
                                           firtune_tensor* output) {
-  return describe_output(op, input, output);
+  return guarded([&] {
+    write_struct(to_c(problem_of(read_struct(op, "op"), read_struct(input, "input")).output), output,
+                 "output");
+  });
 }
 
 firtune_status firtune_interpolate_adjoint(const firtune_interpolate* op, const firtune_tensor* input,

@@ -10,6 +10,8 @@ namespace {
 // By the C API's number.
 constexpr std::array kPublicDTypes{DType::float32, DType::float16, DType::bfloat16, DType::float64};
 
+std::size_t struct_size_of(const void* given) { return *static_cast<const std::size_t*>(given); }
+
 Shape shape_of(const int64_t* values) { return {values[0], values[1], values[2], values[3]}; }
 
 Tensor aligned_as(const Tensor& tensor, const firtune_tensor& given, std::string_view field) {
@@ -35,17 +37,22 @@ DType dtype_from_c(std::int32_t code, const char* field) {
                     .remedy = "Use FIRTUNE_FLOAT32, FIRTUNE_FLOAT16, FIRTUNE_BFLOAT16 or FIRTUNE_FLOAT64."}};
 }
 
-void check_struct(const void* given, std::size_t known_size, const char* name) {
+std::size_t known_bytes(const void* given, std::size_t first_size, std::size_t known_size, const char* name) {
   constexpr std::size_t kLargestPlausible = 4096;
-  const std::size_t size = given == nullptr ? 0 : *static_cast<const std::size_t*>(given);
-  if (size < known_size || size > kLargestPlausible) {
-    throw InputError{{.field = given == nullptr ? name : fmt::format("{}.struct_size", name),
-                      .value = given == nullptr ? "null" : std::to_string(size),
-                      .expected = fmt::format("a struct of {} bytes", known_size),
-                      .remedy = "Zero the struct, then set struct_size to its sizeof."}};
-  }
+  const std::size_t size = given == nullptr ? 0 : struct_size_of(given);
+  if (size >= first_size && size <= kLargestPlausible && size % sizeof size == 0)
+    return std::min(size, known_size);
+  throw InputError{{.field = given == nullptr ? name : fmt::format("{}.struct_size", name),
+                    .value = given == nullptr ? "null" : std::to_string(size),
+                    .expected = fmt::format("a struct of {} bytes", known_size),
+                    .remedy = "Zero the struct, then set struct_size to its sizeof."}};
+}
+
+void check_later_fields(const void* given, std::size_t known_size, const char* name) {
+  const std::size_t size = struct_size_of(given);
   const auto* bytes = static_cast<const unsigned char*>(given);
-  if (std::all_of(bytes + known_size, bytes + size, [](unsigned char byte) { return byte == 0; })) return;
+  const auto is_zero = [](unsigned char byte) { return byte == 0; };
+  if (size <= known_size || std::all_of(bytes + known_size, bytes + size, is_zero)) return;
   throw InputError{{.field = name,
                     .value = "using fields of a later release",
                     .expected = "zeros in those",

@@ -25,9 +25,28 @@ Upfirdn2d from_c(const firtune_upfirdn2d& c) {
   return op;
 }
 
+// C fills what a program leaves out with zeros, which in these two fields would be valid and wrong.
+void check_nothing_left_out(const firtune_upfirdn2d& c) {
+  if (c.gain == 0 && c.gain_is_set == 0) {
+    throw InputError{
+        {.field = "gain",
+         .value = "0, as when it is left out",
+         .expected = "a gain, or gain_is_set",
+         .remedy = "Set gain to 1 for no scaling. For an output of zeros, set gain_is_set to 1."}};
+  }
+  if (c.filter_rank == 0 && std::max(c.filter_shape[0], c.filter_shape[1]) > 1) {
+    throw InputError{
+        {.field = "filter_rank",
+         .value = "0, as when it is left out",
+         .expected = "1 or 2, since filter_shape is given",
+         .remedy = "Use 2 for [h, w] or 1 for a separable filter. For none, zero filter_shape."}};
+  }
+}
+
 }  // namespace
 
 Problem problem_of(const firtune_upfirdn2d& op, const firtune_tensor& input) {
+  check_nothing_left_out(op);
   return problem_from_c(from_c(op), input.sizes, input);
 }
 
@@ -37,7 +56,11 @@ using namespace ft;  // NOLINT(google-build-using-namespace): these must stand o
 
 firtune_status firtune_upfirdn2d_output(const firtune_upfirdn2d* op, const firtune_tensor* input,
                                         firtune_tensor* output) {
-  return describe_output(op, input, output);
+  return guarded([&] {
+    firtune_upfirdn2d c = read_struct(op, "op");
+    c.gain_is_set = 1;  // the sizes do not depend on it
+    write_struct(to_c(problem_of(c, read_struct(input, "input")).output), output, "output");
+  });
 }
 
 firtune_status firtune_upfirdn2d_adjoint(const firtune_upfirdn2d* op, const firtune_tensor* input,
@@ -49,6 +72,7 @@ firtune_status firtune_upfirdn2d_adjoint(const firtune_upfirdn2d* op, const firt
     std::swap(c.up, c.down);
     std::copy_n(Shape{back.x.before, back.x.after, back.y.before, back.y.after}.begin(), 4, c.padding);
     c.flip_filter = back.flip_filter ? 1 : 0;
+    c.gain_is_set = 1;
     write_struct(c, adjoint, "adjoint");
   });
 }
@@ -57,5 +81,10 @@ firtune_status firtune_plan_upfirdn2d(firtune_selector* selector, const firtune_
                                       const firtune_tensor* input, const firtune_tensor* output,
                                       int32_t device, const firtune_plan_options* options,
                                       firtune_plan** plan) {
-  return make_plan(selector, op, input, output, device, options, plan);
+  const firtune_status status = make_plan(selector, op, input, output, device, options, plan);
+  if (status == FIRTUNE_OK && op->struct_size < sizeof *op && op->gain == 0 &&
+      !selector->warned_of_gain.exchange(true)) {
+    selector->warn("gain is 0, so the output is all zeros. If it was left out, set it to 1.");
+  }
+  return status;
 }

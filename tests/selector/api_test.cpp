@@ -135,6 +135,124 @@ TEST(Api, TakesAStructOfALaterReleaseOnlyWhileItsNewFieldsAreZero) {
   EXPECT_EQ(selector, nullptr);
 }
 
+TEST(Api, WritesNothingBeyondAStructWhateverItsSizeSays) {
+  const firtune_interpolate op{.struct_size = sizeof op, .size = {2, 2}};
+  const firtune_tensor input = detail::to_c(Tensor::dense(DType::float32, {1, 1, 1, 1}));
+  for (const std::size_t size : {std::size_t{0}, sizeof input - 8, sizeof input, sizeof input + 3,
+                                 sizeof input + 64, std::size_t{1} << 20, ~std::size_t{0}}) {
+    struct {
+      firtune_tensor tensor;
+      std::array<char, 256> after;
+    } memory{{size}};
+    memory.after.fill('x');
+    const bool plausible = size == sizeof input || size == sizeof input + 64;
+    EXPECT_EQ(firtune_interpolate_output(&op, &input, &memory.tensor) == FIRTUNE_OK, plausible) << size;
+    EXPECT_EQ(memory.tensor.sizes[3], plausible ? 2 : 0) << size;
+    EXPECT_THAT(memory.after, testing::Each('x')) << size;
+  }
+}
+
+// The sample 3 through `op`, by the C API.
+class InC : public testing::Test {
+ protected:
+  InC() {
+    const firtune_selector_options options{
+        .struct_size = sizeof options,
+        .log = [](void* all,
+                  const char* text) { *static_cast<std::string*>(all) += std::string{text} + '\n'; },
+        .log_context = &warnings,
+        .ignore_environment = 1};
+    firtune_selector_create(&options, &selector);
+  }
+  ~InC() override {
+    firtune_plan_release(plan);
+    firtune_selector_destroy(selector);
+  }
+
+  float result() {
+    firtune_plan_release(plan);
+    detail::check(firtune_plan_upfirdn2d(selector, &op, &tensor, &tensor, FIRTUNE_CPU, nullptr, &plan));
+    const float x = 3;
+    float y = -1;
+    const firtune_run_arguments arguments{.struct_size = sizeof arguments, .input = &x, .output = &y};
+    detail::check(firtune_plan_run(plan, &arguments));
+    return y;
+  }
+
+  firtune_upfirdn2d op{.struct_size = sizeof op, .up = {1, 1}, .down = {1, 1}};
+  const firtune_tensor tensor{sizeof tensor, FIRTUNE_FLOAT32, 0, {1, 1, 1, 1}, {1, 1, 1, 1}};
+  firtune_selector* selector = nullptr;
+  firtune_plan* plan = nullptr;
+  std::string warnings;
+};
+
+TEST_F(InC, AGainThatIsLeftOutIsRefusedAndZeroOnPurposeGivesZeros) {
+  EXPECT_THAT([&] { result(); }, ThrowsMessage<Error>(HasSubstr("gain_is_set")));
+  EXPECT_EQ(firtune_upfirdn2d_adjoint(&op, &tensor, &op), FIRTUNE_BAD_INPUT);
+  firtune_tensor output{.struct_size = sizeof output};
+  EXPECT_EQ(firtune_upfirdn2d_output(&op, &tensor, &output), FIRTUNE_OK);
+  op.gain = 2;
+  EXPECT_EQ(result(), 6);
+  op.gain = 0;
+  op.gain_is_set = 1;
+  EXPECT_EQ(result(), 0);
+  ASSERT_EQ(firtune_upfirdn2d_adjoint(&op, &tensor, &op), FIRTUNE_OK);
+  EXPECT_EQ(result(), 0);
+  EXPECT_EQ(warnings, "");
+  EXPECT_THAT(run(Problem::upfirdn2d({.gain = 0}, detail::from_c(tensor)), {3}), ElementsAre(0));
+}
+
+TEST_F(InC, AFilterWhoseRankIsLeftOutIsRefused) {
+  op.gain = 1;
+  op.filter_shape[0] = op.filter_shape[1] = 4;
+  EXPECT_THAT([&] { result(); }, ThrowsMessage<Error>(HasSubstr("filter_rank is 0")));
+}
+
+TEST_F(InC, StructsOfTheFirstReleaseAreNeitherReadNorWrittenPastTheirEnd) {
+  op.struct_size = 112;
+  op.gain_is_set = 0;
+  EXPECT_EQ(result(), 0);
+  EXPECT_EQ(result(), 0);
+  EXPECT_THAT(warnings, testing::MatchesRegex("gain is 0[^\n]*\n"));
+  op.gain = 2;
+  op.gain_is_set = 77;
+  ASSERT_EQ(firtune_upfirdn2d_adjoint(&op, &tensor, &op), FIRTUNE_OK);
+  EXPECT_EQ(result(), 6);
+  EXPECT_EQ(op.gain_is_set, 77);
+  firtune_plan_info info{.struct_size = 32, .table = "the caller's"};
+  ASSERT_EQ(firtune_plan_describe(plan, &info), FIRTUNE_OK);
+  EXPECT_EQ(info.match, FIRTUNE_MATCH_DEFAULT);
+  EXPECT_STREQ(info.table, "the caller's");
+}
+
+template <class... Numbers>
+constexpr bool kIsPadding = requires(Numbers... numbers) {
+  Upfirdn2d{.padding = {numbers...}};
+};
+
+TEST(Api, APaddingIsOneNumberForAllSidesOrFour) {
+  using Sides = std::array<std::int64_t, 4>;
+  EXPECT_EQ(Upfirdn2d{.padding = {1}}.padding, (Sides{1, 1, 1, 1}));
+  EXPECT_EQ(Upfirdn2d{}.padding, (Sides{0, 0, 0, 0}));
+  EXPECT_EQ((Upfirdn2d{.padding = {{1, 2, 3, 4}}}.padding), (Sides{1, 2, 3, 4}));
+  const auto [left, right, top, bottom] = Upfirdn2d{.padding = Sides{1, 2, 3, 4}}.padding;
+  EXPECT_THAT((Sides{left, right, top, bottom}), ElementsAre(1, 2, 3, 4));
+  static_assert(kIsPadding<int, int, int, int> && !kIsPadding<int, int> && !kIsPadding<int, int, int>);
+}
+
+TEST(Api, ANegativeGpuIsNotTheCpu) { EXPECT_THROW(Device::cuda(-1), Error); }
+
+TEST(Api, ATableWithNothingForTheDeviceWarnsOnce) {
+  std::vector<std::string> warnings;
+  const Selector selector{{.table_path = "tables/h100.json",
+                           .log = [&](const char* text) { warnings.emplace_back(text); },
+                           .ignore_environment = true}};
+  EXPECT_THAT(warnings, testing::IsEmpty());
+  for (const int threads : {1, 2})
+    EXPECT_EQ(selector.plan(doubling(), Device::cpu(), {.threads = threads}).table(), "");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("tables/h100.json has nothing for")));
+}
+
 TEST(Api, ThreadsStartAnewInAForkedChild) {
   const Problem problem = Problem::upfirdn2d({.gain = 2}, Tensor::dense(DType::float32, {4, 4, 64, 64}));
   const Plan plan = plain_selector().plan(problem, Device::cpu(), {.threads = 3});
@@ -183,7 +301,9 @@ TEST(Example, RunsFromATableThatTheTunerWrote) {
   ASSERT_EQ(tuned.status, 0) << tuned.err;
   const ft::Finished example = ft::run_program({ft::built_program("upsample"), scratch / "table.json"});
   EXPECT_EQ(example.status, 0) << example.err;
-  EXPECT_THAT(example.out, HasSubstr("from the table\nthe output is 1024 by 1024, and 0.5 away"));
+  EXPECT_THAT(example.out,
+              HasSubstr("from " + scratch / "table.json" + "\nthe output is 1024 by 1024, and 0.5 away"));
+  EXPECT_EQ(example.err, "");
 }
 
 }  // namespace

@@ -55,6 +55,13 @@ TEST_F(Record, AForkedChildCountsOnlyItsOwnRuns) {
   EXPECT_EQ(calls(), 2 * 4 * 100);
 }
 
+TEST_F(Record, WarnsOnceWhereNoProcessRecordedAnything) {
+  EXPECT_THAT(program(file, {"0", "fork"}).err, testing::MatchesRegex("[^\n]*nothing was recorded[^\n]*\n"));
+  EXPECT_EQ(program(file, {"2", "fork"}).err, "");
+  EXPECT_EQ(program(file, {"2", "only-child"}).err, "");
+  EXPECT_THAT(program(file, {"0"}).err, Says("FIRTUNE_RECORD", file));
+}
+
 TEST_F(Record, AddsToWhatTheFileHas) {
   workloads({small(8) + ",'calls':5"}, "recorded.json");
   EXPECT_EQ(program(file, {"2"}).status, 0);

@@ -1,7 +1,8 @@
-// Plans and runs on the CPU from many threads, through the C API: firtune_threads CALLS [fork]
+// Plans and runs on the CPU from many threads, through the C API: firtune_threads CALLS [fork|only-child]
 //
-// Each of four threads makes CALLS runs on random crops. With `fork`, a child then does the same again. The
-// plan cache is small, so that plans are evicted while others hold them.
+// Each of four threads makes CALLS runs on random crops. With `fork`, a child then does the same again; with
+// `only-child`, the parent makes none. The plan cache is small, so that plans are evicted while others hold
+// them.
 
 #include <firtune/firtune.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <random>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -59,7 +61,7 @@ void run_threads(firtune_selector* selector, int calls) {
 int main(int argc, char** argv) {
   require(argc > 1);
   firtune_selector* selector = new_selector();  // never destroyed, as in many programs
-  run_threads(selector, std::atoi(argv[1]));
+  if (argc == 2 || std::string_view{argv[2]} == "fork") run_threads(selector, std::atoi(argv[1]));
   if (argc == 2) return 0;
   if (fork() == 0) {
     run_threads(selector, std::atoi(argv[1]));

@@ -1,7 +1,8 @@
 /* firtune's C API: pick the kernel for a problem from a dispatch table, and run it.
  *
  * Every struct begins with its own size and only ever grows. Zero one, set `struct_size` to its sizeof,
- * then fill it in. Every function may be called from any thread. See docs/selector.md.
+ * then fill it in; also one that a function is to fill. Every function may be called from any thread.
+ * See docs/selector.md.
  */
 #ifndef FIRTUNE_FIRTUNE_H_
 #define FIRTUNE_FIRTUNE_H_
@@ -70,13 +71,14 @@ typedef struct firtune_tensor {
 typedef struct firtune_upfirdn2d {
   size_t struct_size;
   int64_t filter_rank;     /* 2: [h, w]. 1: [n], applied along both axes. 0: no filter */
-  int64_t filter_shape[2]; /* the first `filter_rank` count */
+  int64_t filter_shape[2]; /* the first `filter_rank` count; with no filter, neither is over 1 */
   int64_t up[2];           /* x, y */
   int64_t down[2];         /* x, y */
-  int64_t padding[4];      /* left, right, top, bottom; a negative value crops */
-  double gain;
-  int32_t filter_dtype; /* float32; or float64, with float64 tensors */
-  int32_t flip_filter;  /* not 0: correlate in place of convolving */
+  int64_t padding[4];      /* left, right, top, bottom: give all four. A negative value crops */
+  double gain;             /* 1 scales nothing. 0 is refused as left out, unless `gain_is_set` */
+  int32_t filter_dtype;    /* float32; or float64, with float64 tensors */
+  int32_t flip_filter;     /* not 0: correlate in place of convolving */
+  int64_t gain_is_set;     /* not 0: `gain` is meant as given, even 0 */
 } firtune_upfirdn2d;
 
 typedef struct firtune_interpolate {
@@ -106,6 +108,9 @@ typedef struct firtune_plan_info {
   const char* config; /* for people, not for programs; lives as long as the plan */
   int32_t match;
   int32_t checked; /* whether this very kernel passed the tuner's checks on this architecture */
+  /* The entry's table: its path, "table_text" or "built-in". NULL for the default rule. Lives like `config`
+   */
+  const char* table;
 } firtune_plan_info;
 
 const char* firtune_version(void);

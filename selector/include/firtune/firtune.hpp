@@ -69,11 +69,28 @@ struct FilterShape {
   std::array<std::int64_t, 2> sizes{};
 };
 
+// Left, right, top and bottom; or one number for all four.
+struct Padding : std::array<std::int64_t, 4> {
+  constexpr Padding(std::int64_t all = 0) : array{all, all, all, all} {}
+  constexpr Padding(std::int64_t left, std::int64_t right, std::int64_t top, std::int64_t bottom)
+      : array{left, right, top, bottom} {}
+  Padding(std::int64_t,
+          std::int64_t) = delete;  // (x, y) to some, and (before, after) to others: give all four
+
+  // Templates, so that a short list in double braces is not filled up with zeros.
+  template <std::size_t N>
+  constexpr Padding(const std::array<std::int64_t, N>& sides) : array{sides} {}
+  template <std::size_t N>
+  constexpr Padding(const std::int64_t (&sides)[N]) : array{sides[0], sides[1], sides[2], sides[3]} {
+    static_assert(N == 4, "give all four paddings, or one number for all");
+  }
+};
+
 struct Upfirdn2d {
   FilterShape filter_shape{};
   std::array<std::int64_t, 2> up{1, 1};
   std::array<std::int64_t, 2> down{1, 1};
-  std::array<std::int64_t, 4> padding{};
+  Padding padding{};
   bool flip_filter = false;
   double gain = 1;
   DType filter_dtype = DType::float32;
@@ -98,7 +115,10 @@ struct Device {
   std::int32_t index;
 
   static Device cpu() { return {FIRTUNE_CPU}; }
-  static Device cuda(std::int32_t index = 0) { return {index}; }
+  static Device cuda(std::int32_t index = 0) {
+    if (index < 0) throw Error{FIRTUNE_BAD_INPUT, "a CUDA device's number is negative; they count from 0."};
+    return {index};
+  }
 };
 
 struct SelectorOptions {
@@ -161,6 +181,7 @@ inline firtune_upfirdn2d to_c(const Upfirdn2d& op) {
   std::copy_n(op.down.begin(), 2, c.down);
   std::copy_n(op.padding.begin(), 4, c.padding);
   c.gain = op.gain;
+  c.gain_is_set = 1;
   c.filter_dtype = static_cast<std::int32_t>(op.filter_dtype);
   c.flip_filter = op.flip_filter ? 1 : 0;
   return c;
@@ -265,6 +286,11 @@ class Plan {
   [[nodiscard]] Match match() const { return static_cast<Match>(info().match); }
   [[nodiscard]] bool checked() const { return info().checked != 0; }
   [[nodiscard]] std::string config() const { return info().config; }
+  // Empty for the default rule.
+  [[nodiscard]] std::string table() const {
+    const char* name = info().table;
+    return name == nullptr ? "" : name;
+  }
 
  private:
   friend class Selector;
@@ -314,3 +340,9 @@ class Selector {
 };
 
 }  // namespace firtune
+
+// auto [left, right, top, bottom] = op.padding;
+template <>
+struct std::tuple_size<firtune::Padding> : std::integral_constant<std::size_t, 4> {};
+template <std::size_t I>
+struct std::tuple_element<I, firtune::Padding> : std::tuple_element<I, std::array<std::int64_t, 4>> {};
