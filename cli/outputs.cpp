@@ -23,9 +23,9 @@ void check_output(const std::string& path, const std::string& flag, FileKind kin
     if (!other.empty() && link_target(other) == link_target(path))
       refuse("this command also uses", "a file of its own", "Choose another name.");
   }
-  const FileKind held = fs::exists(path) ? kind_of(read_start(path, kKindBytes)) : FileKind::empty;
-  if (held == kind || held == FileKind::empty) return;
-  refuse("is " + describe(held), fmt::format("a new file, or {} to replace", describe(kind)),
+  const std::string held = fs::exists(path) ? read_start(path, kKindBytes) : "";
+  if (may_replace(held, path, kind)) return;
+  refuse("is " + describe(kind_of(held)), fmt::format("a new file, or {} to replace", describe(kind)),
          "Choose another name, or delete that file first.");
 }
 

@@ -9,7 +9,7 @@
 
 namespace ft {
 
-// Refuses a path that cannot be written, that holds anything but an earlier output of this kind, or that is
+// Refuses a path that cannot be written, that holds a file which one of this kind may not replace, or that is
 // one of `others`, the command's other files.
 void check_output(const std::string& path, const std::string& flag, FileKind kind,
                   const std::vector<std::string>& others);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/errors.hpp"
+#include "core/text.hpp"
 #include "formats/json.hpp"
 #include "formats/results.hpp"
 
@@ -14,21 +15,22 @@ namespace {
 
 struct Facts {
   const char* name;
-  const char* source;  // how to get one
+  const char* extension = "";
+  const char* source = "";  // how to get one
 };
 
 constexpr std::array<Facts, 11> kFacts{{
     {"empty"},
-    {"something that firtune did not write"},
+    {"of no kind that firtune can read"},
     {"text in UTF-16"},
-    {"a workload file", "docs/files.md shows one, and FIRTUNE_RECORD writes one"},
-    {"a dispatch table", "`firtune tune WORKLOADS -o TABLE` writes one"},
-    {"a journal", "`firtune tune` writes one as TABLE.journal"},
-    {"a result file", "`firtune bench WORKLOADS -o RESULTS` writes one"},
-    {"a report"},
-    {"a chart of peers"},
-    {"a comparison in Markdown"},
-    {"a comparison in JUnit XML"},
+    {"a workload file", ".json", "docs/files.md shows one, and FIRTUNE_RECORD writes one"},
+    {"a dispatch table", ".json", "`firtune tune WORKLOADS -o TABLE` writes one"},
+    {"a journal", ".journal", "`firtune tune` writes one as TABLE.journal"},
+    {"a result file", ".json", "`firtune bench WORKLOADS -o RESULTS` writes one"},
+    {"a report", ".html"},
+    {"a chart of peers", ".svg"},
+    {"a comparison in Markdown", ".md"},
+    {"a comparison in JUnit XML", ".xml"},
 }};
 
 // By the first key of the outermost object that only one kind has.
@@ -74,12 +76,24 @@ FileKind kind_of(std::string_view text) {
   return is_results ? FileKind::results : kind;
 }
 
+bool may_replace(std::string_view text, const std::string& name, FileKind kind) {
+  const FileKind held = kind_of(text);
+  if (held != FileKind::unknown) return held == kind || held == FileKind::empty;
+  // A damaged workload file or table, or a bare list of workloads, still has some of its keys.
+  for (const std::string key : {"workloads", "shape", "firtune-table"}) {
+    for (const char quote : {'"', '\''}) {
+      if (text.find(quote + key + quote) != std::string_view::npos) return false;
+    }
+  }
+  return lower_case(name).ends_with(kFacts.at(static_cast<int>(kind)).extension);
+}
+
 std::string describe(FileKind kind) { return kFacts.at(static_cast<int>(kind)).name; }
 
 void refuse_other_kind(std::string_view text, FileKind wanted, const std::string& file) {
   const FileKind kind = kind_of(text);
   if (kind == wanted || kind == FileKind::unknown || kind == FileKind::empty) return;
-  const auto& [name, source] = kFacts.at(static_cast<int>(wanted));
+  const auto& [name, extension, source] = kFacts.at(static_cast<int>(wanted));
   throw InputError{{.file = file,
                     .field = "the file",
                     .value = describe(kind),

@@ -25,6 +25,10 @@ inline constexpr std::int64_t kKindBytes = 1 << 20;  // all that kind_of looks a
 
 FileKind kind_of(std::string_view text);
 
+// Whether an output of this kind may take the place of the file `name`, which holds `text`. One that is not
+// firtune's must have the kind's extension, as a placeholder or an edited output does.
+bool may_replace(std::string_view text, const std::string& name, FileKind kind);
+
 // "a dispatch table"
 std::string describe(FileKind kind);
 

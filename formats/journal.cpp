@@ -71,6 +71,13 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
     if (start == std::string::npos || line.compare(start, 2, "//") == 0) continue;
     const std::string place = fmt::format("{}:{}", path.string(), number);
     const Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+    if (line[start] == '[' || line[start] == '"') {
+      throw InputError{{.file = place,
+                        .field = "the line",
+                        .value = "part of a list, or of an object that spans lines",
+                        .expected = "one whole object a line",
+                        .remedy = "Undo the reformatting, as with `jq -c`, or delete the journal."}};
+    }
     if (json.is_discarded()) {
       warn(place + ": skipped an incomplete line");
       continue;

@@ -14,11 +14,28 @@
 namespace ft {
 namespace {
 
-// By the character at which the parser stopped.
-const char* remedy_for(std::string_view letter) {
-  if (letter == "'") return "Use double quotes, not single ones. From Python, write it with json.dump.";
-  if (letter == "(") return "Write a list in square brackets, not round ones.";
-  if (letter == "#") return "Begin a comment with //, not with #.";
+// `read` is the text up to and with the character at which the parser stopped.
+const char* remedy_for(std::string_view read) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  if (read.find_first_not_of(kBlanks) == std::string_view::npos) return "The file is empty: write it again.";
+  const std::string_view before =
+      read.substr(0, read.substr(0, read.size() - 1).find_last_not_of(kBlanks) + 1);
+  switch (read.back()) {
+    case '\'':
+      return "Use double quotes, not single ones. From Python, write it with json.dump.";
+    case '(':
+      return "Write a list in square brackets, not round ones.";
+    case '#':
+      return "Begin a comment with //, not with #.";
+    case '`':
+      return "Remove the Markdown fence around the JSON.";
+    case ']':
+    case '}':
+      if (before.ends_with(',')) return "Remove the comma before that closing bracket.";
+      break;
+    default:
+      break;
+  }
   return "Look there for a cut-off file, a missing or extra comma, or wrong quotes.";
 }
 
@@ -58,7 +75,7 @@ class Screen final : public nlohmann::json_sax<Json> {
     throw InputError{{.field = "the text",
                       .value = fmt::format("not JSON ({})", message.substr(message.find("] ") + 2, 240)),
                       .expected = "complete JSON, saved as UTF-8",
-                      .remedy = remedy_for(text_.substr(std::min(position - 1, text_.size()), 1))}};
+                      .remedy = remedy_for(text_.substr(0, position))}};
   }
 
  private:
@@ -79,15 +96,19 @@ class Screen final : public nlohmann::json_sax<Json> {
     const std::string_view word = text_.substr(start, end - start);
     const std::string lower = lower_case(word);
     const bool is_flag = lower == "true" || lower == "false";
+    const bool is_number = lower == "nan" || lower == "inf" || lower == "infinity";
     const bool is_null = lower == "none" || lower == "null" || lower == "nil";
-    if (!(is_flag || is_null) || word == (is_flag ? lower : "null")) return;
+    const std::string expected = is_flag ? lower : is_number ? "a finite number" : "null";
+    if (!(is_flag || is_number || is_null) || word == expected) return;
     const auto line = 1 + std::count(text_.begin(), text_.begin() + start, '\n');
     const bool under_key = !levels_.empty() && !levels_.back().key.empty();
     throw InputError{
         {.field = under_key ? path() + levels_.back().key : "a value",
          .value = fmt::format("{}, on line {}", word, line),
-         .expected = is_flag ? lower : "null",
-         .remedy = "JSON spells these true, false and null. From Python, write it with json.dump."}};
+         .expected = expected,
+         .remedy = is_number
+                       ? "JSON has no NaN or infinity."
+                       : "JSON spells these true, false and null. From Python, write it with json.dump."}};
   }
 
   // Adds up what the values will take in memory: 64 MiB of "{}," would take 2 GiB.

@@ -164,33 +164,37 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
       "devices"};
 
   // The text is taken apart into entries and emptied sections, and put together from those still wanted.
+  struct Section {
+    JsonItem item;
+    JsonList list;
+  };
   std::map<std::string, std::pair<JsonItem, const TableEntry*>> entries;
-  std::vector<std::optional<JsonItem>> emptied;
+  std::vector<std::optional<Section>> emptied;
   for (const DeviceTable& section : old.devices) {
-    JsonItem& item = *emptied.emplace_back(std::move(sections.items[emptied.size()]));
-    JsonList list{item.value, "entries"};
-    for (std::size_t i = 0; i < list.items.size(); ++i)
-      entries[entry_key(section.device, section.entries[i])] = {std::move(list.items[i]),
-                                                                &section.entries[i]};
+    JsonItem& item = sections.items[emptied.size()];
+    JsonList list{std::exchange(item.value, {}), "entries"};
+    for (std::size_t i = 0; i < list.items.size(); ++i) {
+      const TableEntry& entry = section.entries[i];
+      entries[entry_key(section.device, entry)] = {std::move(list.items[i]), &entry};
+    }
     list.items.clear();
-    item.value = list.text();
+    emptied.emplace_back(Section{std::move(item), std::move(list)});
   }
+  const auto section_for = [&](const DeviceIdentity& device) -> Section {
+    for (std::size_t i = 0; i < emptied.size(); ++i) {
+      if (emptied[i] && old.devices[i].device == device) return *std::exchange(emptied[i], std::nullopt);
+    }
+    const std::string fresh = fmt::format("{{{}, \"entries\": [{}", members(to_json(device)), kSectionEnd);
+    return {{.before = "\n    "}, {fresh, "entries"}};
+  };
 
   sections.items.clear();
   for (const DeviceTable& section : table.devices) {
-    JsonItem item{
-        .before = "\n    ",
-        .value = fmt::format("{{{}, \"entries\": [{}", members(to_json(section.device)), kSectionEnd)};
-    for (std::size_t i = 0; i < emptied.size(); ++i) {
-      if (!emptied[i] || old.devices[i].device != section.device) continue;
-      item = *std::exchange(emptied[i], std::nullopt);
-      break;
-    }
-    JsonList list{item.value, "entries"};
+    auto [item, list] = section_for(section.device);
     for (const TableEntry& entry : section.entries) {
       if (auto written = entries.extract(entry_key(section.device, entry))) {
-        edit_entry(list.items.emplace_back(std::move(written.mapped().first)), *written.mapped().second,
-                   entry);
+        auto& [lines, old_entry] = written.mapped();
+        edit_entry(list.items.emplace_back(std::move(lines)), *old_entry, entry);
       } else {
         list.items.push_back({.before = "\n      ", .value = entry_text(entry)});
       }
@@ -199,8 +203,10 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
     sections.items.push_back(std::move(item));
   }
 
-  for (const std::optional<JsonItem>& item : emptied) {
-    if (item) sections.keep_comments_of(*item);
+  for (std::optional<Section>& left : emptied) {
+    if (!left) continue;
+    left->item.value = left->list.text();
+    sections.keep_comments_of(left->item);
   }
   for (const auto& left : entries) sections.keep_comments_of(left.second.first);
   return with_line_ends_of(text, sections.text());

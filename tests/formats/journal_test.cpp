@@ -73,6 +73,13 @@ TEST_F(Journal, InUtf16OrOfAnotherKindIsRefusedAndLeftAlone) {
   }
 }
 
+TEST_F(Journal, ThatWasReformattedSaysSo) {
+  for (const char* text : {"[\n{}\n]\n", "{\n  \"version\": 1\n}\n"}) {
+    dir.write("journal", text);
+    EXPECT_THAT(refusal_of([&] { read(); }), Says("one whole object a line"));
+  }
+}
+
 TEST_F(Journal, ManyWritersLoseNothing) {
   {
     std::vector<std::jthread> writers;

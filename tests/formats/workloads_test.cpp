@@ -67,6 +67,9 @@ TEST(Workloads, RefusalsNameWhatIsNotJsonOrNoWorkloadFile) {
   EXPECT_THAT(with("'flip_filter': FALSE"), Says("is FALSE", "expected false"));
   EXPECT_THAT(with("'gain': None"), Says("workloads[0].gain is None", "expected null"));
   EXPECT_THAT(with("'gain': none"), Says("is none", "expected null"));
+  EXPECT_THAT(with("'gain': -Infinity"), Says("workloads[0].gain is Infinity", "a finite number"));
+  EXPECT_THAT(with(" "), Says("line 2", "Remove the comma"));
+  EXPECT_THAT(refusal("\n"), Says("is empty"));
   EXPECT_THAT(with("'up':(2,2)"), Says("line 2", "square brackets"));
   EXPECT_THAT(with("# a note"), Says("line 2", "with //"));
   EXPECT_THAT(refusal_of([] { parse_workloads("{'workloads': []}", "w.json"); }), Says("double quotes"));

@@ -42,7 +42,9 @@ def originals(tmp_path_factory):
     write_workloads(folder / "w.json", blurs([8]))
     write_workloads(folder / "other.json", blurs([9]))
     (folder / "notes.txt").write_text("To do: everything.\n")
-    write_json(folder / "settings.json", {"context": "mine"})
+    write_json(folder / "bare.json", blurs([8]))
+    (folder / "python.json").write_text(str({"workloads": blurs([8])}))
+    (folder / "wide.json").write_text((folder / "w.json").read_text(), encoding="utf-16")
     shell(folder, f"{BENCH} given.json")
     for name, command in WRITERS.items():
         shell(folder, f"{command} {name}")
@@ -64,6 +66,13 @@ def test_a_command_replaces_only_its_own_kind_of_file(files, own, command):
         assert done.stdout == ""
     assert contents(files) == before
     shell(files, f"{command} {own}")
+
+
+@pytest.mark.parametrize("own", sorted(WRITERS.keys() - {"table.json"}))
+def test_a_placeholder_with_the_outputs_extension_is_replaced(files, own):
+    (files / own).write_text("pending")
+    shell(files, f"{WRITERS[own]} {own}")
+    assert "firtune" in (files / own).read_text()
 
 
 def test_the_refusal_names_the_kind(files):
