@@ -117,8 +117,8 @@ class Session {
     parallel_for(available_threads(), std::ssize(kernels), [&](std::int64_t index) {
       try {
         rig_.device.compile(kernels[index]);
-      } catch (
-          const std::exception&) {  // it comes again when the row loads it, on a thread that can report it
+      } catch (const std::exception&) {
+        // It comes again when the row loads it, on a thread that can report it.
       }
     });
   }

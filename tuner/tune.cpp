@@ -47,7 +47,7 @@ void settle(TunedWorkload& done, const TableEntry& old) {
   if (outcome.status == Status::no_memory) {
     done.entry = old;  // it was not timed, so it was not beaten
   } else if (!done.entry) {
-    if (outcome.faulty() && !outcome.may_be_transient()) done.old_entry = OldEntry::failed;
+    if (!outcome.ok() && !outcome.may_be_transient()) done.old_entry = OldEntry::failed;
   } else if (done.entry->config != old.config) {
     done.old_entry = OldEntry::replaced;
   } else {
