@@ -1,5 +1,7 @@
 #include "kernels/cpu/cpu_scratch.hpp"
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <thread>
@@ -21,6 +23,13 @@ struct Slot {
 
 // Only those that are used take memory. Tasks beyond this many at once wait for one to end.
 std::array<Slot, 256> slots;
+
+// A forked child has none of the threads that held slots.
+const int kFreesSlotsAfterFork = pthread_atfork(nullptr, nullptr, [] {
+  for (Slot& slot : slots) {
+    if (slot.taken) slot.taken = false;  // a write would give every slot a page
+  }
+});
 
 std::size_t free_slot() {
   thread_local std::size_t last = 0;

@@ -4,9 +4,12 @@
 #include "tests/support/families.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "formats/records.hpp"
 #include "kernels/cpu/cpu_loops.hpp"
+#include "kernels/cpu/cpu_scratch.hpp"
 #include "tests/cpu/each_set.hpp"
 #include "tuner/measure/checker.hpp"
 
@@ -97,6 +100,19 @@ TEST_P(VectorFamilies, MatchTheReferenceWhereTilesReadNothing) {
        }) {
     expect_right(fields);
   }
+}
+
+TEST(Scratch, IsFreeInAForkedChild) {
+  const std::vector<cpu::Scratch> all(256);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    const cpu::Scratch one;
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace
