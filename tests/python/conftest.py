@@ -32,6 +32,17 @@ def seeded():
 
 
 @pytest.fixture
+def any_size(monkeypatch):
+    """Has patch() give firtune even the calls that PyTorch does faster, so that a test may be small."""
+    from firtune.torch import _patched
+
+    monkeypatch.setattr(_patched, "pytorch_is_faster", lambda *_: (False, False))
+    _patched._route.cache_clear()
+    yield
+    _patched._route.cache_clear()
+
+
+@pytest.fixture
 def selector(seeded):
     from capi import Selector
 

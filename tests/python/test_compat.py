@@ -1,7 +1,9 @@
 """The drop-in modules: their arguments, and how each reads a padding."""
 
+import copy
 import importlib
 import inspect
+import pickle
 import sys
 
 import firtune.torch as ft
@@ -104,6 +106,7 @@ def checkout(tmp_path, monkeypatch):
         "from .upfirdn2d import _get_filter_size, _parse_padding\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
     yield
     for name in [name for name in sys.modules if name.startswith("torch_utils")]:
         del sys.modules[name]
@@ -120,6 +123,21 @@ def test_install_serves_an_unedited_checkout(checkout):
         (5, 5),
         (3, 2),
     ]
+
+
+def test_install_serves_a_dotted_import(checkout):
+    stylegan3.install()
+    import torch_utils.ops.upfirdn2d
+
+    assert torch_utils.ops.upfirdn2d is stylegan3
+    assert stylegan3.__spec__.name == "firtune.compat.stylegan3"
+
+
+@pytest.mark.parametrize("function", [function for function, _ in SIGNATURES])
+def test_a_model_that_holds_one_can_be_pickled_and_copied(function):
+    layer = torch.nn.Identity()
+    layer.function = function
+    assert pickle.loads(pickle.dumps(layer)).function is copy.deepcopy(layer).function is function
 
 
 def test_install_refuses_to_come_too_late(checkout):

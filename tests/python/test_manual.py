@@ -14,7 +14,7 @@ from programs import BUILD, FIRTUNE, ROOT, firtune, succeed, write_workloads
 # Shell lines and JSON are found wherever they stand. Each of these has a test that knows its meaning.
 TAKEN_UP = {
     ("README.md", "python"): 2,
-    ("docs/frameworks.md", "python"): 2,
+    ("docs/frameworks.md", "python"): 3,
     ("docs/peers.md", "python"): 1,
     ("docs/tensorflow.md", "python"): 1,  # in tests/tensorflow
     ("README.md", "cpp"): 1,  # this and the rest in tests/package/test_cmake.py
@@ -92,7 +92,7 @@ def test_the_readmes_model_goes_through_its_three_steps(tmp_path):
     after = """
 assert z.shape == (4, 3, 224, 224) and x.grad.shape == x.shape
 assert upfirdn2d(x, torch.ones(2, 2, device=x.device), pad=(1, 0)).shape == x.shape
-torch.nn.Upsample(scale_factor=2)(x[:, :1])
+torch.nn.Upsample(scale_factor=8, mode="bicubic")(x[:, :1].half())
 """
     (tmp_path / "train.py").write_text("".join(examples("README.md", "python")) + after)
     (steps,) = [text for text in examples("README.md", "sh") if "FIRTUNE_RECORD" in text]
@@ -114,6 +114,12 @@ def test_patch_reaches_a_model(python, tmp_path):
     }
 
 
+def test_explain_shows_firtunes_kernel_and_pytorchs(python):
+    ours, theirs = python("-c", examples("docs/frameworks.md", "python")[1]).stdout.splitlines()
+    assert re.fullmatch(r"interpolate rows:\S+ default None", ours)
+    assert theirs == "interpolate pytorch faster None"
+
+
 @pytest.fixture
 def stylegan(tmp_path):
     """The shape of a StyleGAN3 checkout, whose own operator knows only the gain."""
@@ -128,7 +134,7 @@ def stylegan(tmp_path):
 
 
 def test_the_launcher_gives_stylegan_firtune(python, tmp_path, stylegan):
-    (tmp_path / "train_with_firtune.py").write_text(examples("docs/frameworks.md", "python")[1])
+    (tmp_path / "train_with_firtune.py").write_text(examples("docs/frameworks.md", "python")[2])
     assert python("train_with_firtune.py").stdout == "firtune.compat.stylegan3\n"
 
 

@@ -4,6 +4,7 @@ import firtune.torch as ft
 import pytest
 import torch
 import torch.nn.functional as F
+from resizes import AtenOnly, Marked
 
 pytestmark = [
     pytest.mark.skipif(torch.__version__ < "2.4", reason="needs PyTorch 2.4"),
@@ -27,7 +28,9 @@ def test_opcheck(device, layout):
     for source, f in (x, None), (x, torch.randn(4, device=device)), (x.detach().double(), learnt):
         torch.library.opcheck(ops.upfirdn2d.default, (source, f, [2, 1], [1, 2], [2, 1, -1, 3], False, 2.0))
     torch.library.opcheck(ops.interpolate.default, (x, [10, 4], [1.5, 0.5], "bicubic", False, False, False))
-    torch.library.opcheck(ops.interpolate.default, (x, [12, 20], None, "bilinear", False, True, True))
+    torch.library.opcheck(
+        ops.interpolate_backward.default, (x, [12, 20], None, "bilinear", False, True, True)
+    )
 
 
 class Model(torch.nn.Module):
@@ -38,7 +41,7 @@ class Model(torch.nn.Module):
 
     def forward(self, x):
         y = ft.downsample2d(self.resize(ft.upsample2d(x, self.f).sin()), self.f.half(), (3, 1))
-        y = F.interpolate(y, x.shape[2:], mode="bilinear", antialias=True)
+        y = ft.interpolate(y, x.shape[2:], mode="bilinear", antialias=True)
         z = ft.upfirdn2d(y, None, padding=[0, x.shape[3], 0, x.shape[2]])
         return y + ft.interpolate_backward(z, x.shape, scale_factor=2)
 
@@ -95,6 +98,69 @@ def test_export_keeps_the_operators_and_a_free_batch(strict, tmp_path):
         x = torch.randn(5, 3, 10, 13)
         expected = model(x)
     targets = [str(node.target) for node in program.graph.nodes]
-    assert [targets.count(f"firtune.{name}.default") for name in ("upfirdn2d", "interpolate")] == [3, 3]
+    names = "upfirdn2d", "interpolate", "interpolate_backward"
+    assert [targets.count(f"firtune.{name}.default") for name in names] == [3, 1, 1]
+    assert not [target for target in targets if "fusible" in target]  # the layer stays PyTorch's
     torch.export.save(program, tmp_path / "model.pt2")
     torch.testing.assert_close(torch.export.load(tmp_path / "model.pt2").module()(x), expected)
+
+
+@pytest.mark.parametrize(("factor", "least"), [(1.25, 2), (2.0, 2), (0.5, 4)])
+def test_patch_puts_no_bound_on_a_free_size(factor, least):
+    def model(x):
+        return F.interpolate(x, scale_factor=factor, mode="bilinear")
+
+    compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
+    for height in 30, least:
+        x = images((2, 4, height, 9), "cpu", torch.channels_last)
+        torch._dynamo.mark_dynamic(x, 2, min=least, max=500)
+        with ft.patch(), torch._dynamo.config.patch(error_on_recompile=True):
+            assert compiled(x).shape == model(x).shape
+
+
+@pytest.mark.parametrize("interpolate", [F.interpolate, ft.interpolate], ids=["patched", "direct"])
+class TestWhatGoesToPytorch:
+    @pytest.fixture(autouse=True)
+    def patched(self):
+        with ft.patch():
+            yield
+
+    @pytest.mark.skipif(torch.__version__ < "2.8", reason="PyTorch's own resize refuses them")
+    def test_sizes_from_data(self, interpolate):
+        class Resize(torch.nn.Module):
+            def forward(self, x, size):
+                return interpolate(x, size=size.tolist(), mode="bilinear")
+
+        x = torch.rand(1, 1, 4, 4)
+        exported = torch.export.export(Resize(), (x, torch.tensor([6, 7]))).module()
+        for run in exported, torch.compile(Resize(), backend="aot_eager"):
+            torch.testing.assert_close(
+                run(x, torch.tensor([5, 9])), F.interpolate(x, (5, 9), mode="bilinear")
+            )
+
+    def test_factors_from_data(self, interpolate):
+        compiled = torch.compile(lambda x, f: interpolate(x, scale_factor=f.item()) + 1, backend="aot_eager")
+        x = torch.rand(1, 1, 4, 4)
+        for factor in 1.5, 2.0, 2.5:
+            assert torch.equal(compiled(x, torch.tensor(factor)), F.interpolate(x, scale_factor=factor) + 1)
+
+    @pytest.mark.skipif(torch.__version__ < "2.5", reason="PyTorch's own resize refuses it")
+    def test_torch_func(self, interpolate):
+        def loss(x):
+            return interpolate(ft.upsample2d(x, f), 7, mode="bicubic").sin().sum()
+
+        f, xs = ft.setup_filter([1, 3, 2]), torch.randn(3, 1, 2, 4, 5)
+        gradients = torch.vmap(torch.func.grad(loss))
+        compiled = torch.compile(gradients, fullgraph=True, backend="aot_eager")
+        torch.testing.assert_close(compiled(xs), gradients(xs))
+
+    def test_subclasses(self, interpolate):
+        def model(x):
+            return interpolate(ft.upsample2d(x, f), 7, mode="bicubic")
+
+        x, f = torch.randn(1, 2, 4, 5), ft.setup_filter([1, 3, 2])
+        compiled = torch.compile(model, backend="aot_eager")
+        torch.testing.assert_close(compiled(AtenOnly(x)).inner, model(x))
+        marked = torch.compile(model, backend="eager")(x.as_subclass(Marked))
+        assert type(marked) is Marked
+        torch.testing.assert_close(marked.as_subclass(torch.Tensor), model(x))

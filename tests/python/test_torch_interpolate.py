@@ -1,29 +1,27 @@
-"""firtune.torch.interpolate, its backward and patch(), beside PyTorch's own."""
+"""firtune.torch.interpolate and its backward, beside PyTorch's own."""
 
 import inspect
+import random
 
 import firtune.torch as ft
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from resizes import REFUSED, drawn_keywords, drawn_view
 
 pytestmark = pytest.mark.usefixtures("seeded")
 
 COVERED = [
     {"size": (31, 16)},
     {"size": np.int64(9), "mode": "nearest-exact"},
-    {"size": [torch.tensor(7), 50], "mode": "bilinear", "align_corners": True},
+    {"size": [np.int32(7), 50], "mode": "bilinear", "align_corners": True},
     {"scale_factor": 2, "mode": "bilinear"},
     {"scale_factor": (1.7, 0.6), "mode": "bicubic"},
     {"scale_factor": (1.7, 0.6), "mode": "bicubic", "recompute_scale_factor": True},
     {"scale_factor": np.float32(0.375), "mode": "bilinear", "antialias": True},
     {"size": torch.Size([8, 45]), "mode": "bicubic", "antialias": True, "align_corners": False},
 ]
-
-
-def is_firtunes(y):
-    return type(y.grad_fn).__name__ == "_ResampleBackward"
 
 
 def test_has_pytorchs_signature():
@@ -38,8 +36,9 @@ def test_has_pytorchs_signature():
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
 def test_both_directions_match_pytorch(device, keywords, layout):
     x = torch.randn(2, 8, 19, 37, device=device).contiguous(memory_format=layout).requires_grad_()
-    y, expected = ft.interpolate(x, **keywords), F.interpolate(x, **keywords)
-    assert is_firtunes(y) and y.is_contiguous(memory_format=layout)
+    with ft.explain() as calls:
+        y, expected = ft.interpolate(x, **keywords), F.interpolate(x, **keywords)
+    assert [call.kernel != "pytorch" for call in calls] == [True] and y.is_contiguous(memory_format=layout)
     torch.testing.assert_close(y, expected, atol=5e-5, rtol=0)
 
     incoming = torch.randn_like(y)
@@ -53,6 +52,60 @@ def test_a_backward_takes_the_size_from_its_gradient():
     incoming = torch.randn(1, 2, 9, 5)
     given = ft.interpolate_backward(incoming, [1, 2, 4, 7], (9, 5), mode="bicubic")
     assert torch.equal(ft.interpolate_backward(incoming, [1, 2, 4, 7], mode="bicubic"), given)
+    size = [torch.tensor(9), 5]
+    assert torch.equal(ft.interpolate_backward(incoming, [1, 2, 4, 7], size, mode="bicubic"), given)
+
+
+def test_an_outputs_strides_are_pytorchs(device):
+    rng = random.Random(0)
+    for _ in range(300 if device == "cpu" else 30):
+        x, size = drawn_view(rng, device), (rng.choice([1, 4]), rng.choice([1, 3]))
+        y, expected = ft.interpolate(x, size), F.interpolate(x, size)
+        assert y.stride() == expected.stride() and torch.equal(y, expected), (x.shape, x.stride(), size)
+
+
+@pytest.mark.parametrize("recompute", [False, True])
+@pytest.mark.parametrize("factor", [0.7, np.float32(0.7), np.float64(0.7), np.int64(2), True])
+def test_a_factor_of_any_type_gives_pytorchs_size(factor, recompute):
+    x, keywords = torch.randn(1, 1, 10, 30), {"scale_factor": factor, "recompute_scale_factor": recompute}
+    assert torch.equal(ft.interpolate(x, **keywords), F.interpolate(x, **keywords))
+
+
+def listed_in_the_manual(x, y, mode, scale_factor=None, align_corners=None, antialias=False, **_):
+    """The table under "PyTorch's CPU kernels" in docs/operators.md, row by row."""
+    for n, m, factor in zip(x.shape[2:], y.shape[2:], scale_factor or (None, None), strict=True):
+        scale = 1 / factor if factor else n / m
+        rounded = float(np.float32(scale))
+        if factor and not align_corners and factor != 1 and m == n:
+            return True
+        if factor and mode == "nearest" and factor != 2 and m == 2 * n:
+            return True
+        if mode.startswith("nearest") and x.dtype == torch.float64:
+            centres = np.arange(m) + (0.5 if mode == "nearest-exact" else 0)
+            if (
+                rounded != scale
+                and np.isclose(scale * centres, np.round(scale * centres), 2**-22, 0)[1:].any()
+            ):
+                return True
+        if mode == "nearest-exact" and any(0 < 1 - rounded * (o + 0.5) <= 2**-25 for o in range(m)):
+            return True
+    return antialias and y.shape[3] == 1 and y.shape[2] != x.shape[2]
+
+
+def test_differs_from_pytorchs_cpu_kernels_only_where_the_manual_says():
+    rng, differences = random.Random(0), 0
+    for _ in range(1500):
+        shape = [1, rng.choice([1, 4]), *(rng.randint(1, rng.choice([6, 30, 130])) for _ in "hw")]
+        x = torch.randn(shape, dtype=rng.choice([torch.float32, torch.float64]))
+        x = x.contiguous(memory_format=rng.choice([torch.contiguous_format, torch.channels_last]))
+        keywords = drawn_keywords(rng, shape)
+        ours, theirs = ft.interpolate(x.requires_grad_(), **keywords), F.interpolate(x, **keywords)
+        incoming = torch.randn_like(theirs)
+        gradients = [torch.autograd.grad(y, x, incoming)[0] for y in (ours, theirs)]
+        if any((a - b).abs().max() > 2e-4 * max(1, b.abs().max()) for a, b in [(ours, theirs), gradients]):
+            differences += 1
+            assert listed_in_the_manual(x, ours, **keywords), (shape, x.dtype, keywords)
+    assert differences > 10
 
 
 @pytest.mark.parametrize(
@@ -62,30 +115,18 @@ def test_a_backward_takes_the_size_from_its_gradient():
         ((1, 2, 3, 4, 5), torch.float32, {"scale_factor": 2}),
         ((2, 3, 9, 9), torch.float32, {"size": 4, "mode": "area"}),
         ((2, 3, 9, 9), torch.uint8, {"size": 4}),
+        ((2, 3, 9, 9), torch.float32, {"size": [torch.tensor(7), 5]}),
         ((1, 1, 1, (1 << 22) + 1), torch.float32, {"size": (1, 7)}),
     ],
 )
 def test_the_rest_goes_to_pytorch(device, shape, dtype, keywords):
     x = (torch.rand(shape, device=device) * 255).to(dtype)
-    assert torch.equal(ft.interpolate(x, **keywords), F.interpolate(x, **keywords))
+    with ft.explain() as calls:
+        assert torch.equal(ft.interpolate(x, **keywords), F.interpolate(x, **keywords))
+    assert [(call.kernel, call.match) for call in calls] == [("pytorch", "not_covered")]
 
 
-@pytest.mark.parametrize(
-    "keywords",
-    [
-        {},
-        {"size": 4, "scale_factor": 2},
-        {"size": (4, 4, 4)},
-        {"size": (4.0, 4)},
-        {"size": 0},
-        {"size": 4, "recompute_scale_factor": True},
-        {"size": 4, "align_corners": False},
-        {"size": 4, "antialias": True},
-        {"size": 4, "mode": "cubic"},
-        {"scale_factor": 0.01},
-        {"scale_factor": -2},
-    ],
-)
+@pytest.mark.parametrize("keywords", REFUSED, ids=str)
 def test_bad_arguments_get_pytorchs_error(keywords):
     x = torch.zeros(1, 1, 8, 8)
     with pytest.raises((ValueError, TypeError, RuntimeError)) as theirs:
@@ -117,34 +158,3 @@ def test_autocast_gives_pytorchs_type_for_a_resize_and_the_inputs_for_upfirdn2d(
         z = ft.filter2d(x, ft.setup_filter([1, 2, 1], device))
     (y.sum() + z.sum()).backward()
     assert (z.dtype, x.grad.dtype) == (dtype, dtype)
-
-
-def test_patch_reaches_modules_and_ends_with_its_block():
-    original, layer = F.interpolate, torch.nn.Upsample(scale_factor=2, mode="bicubic")
-    x = torch.randn(1, 2, 5, 5, requires_grad=True)
-    with pytest.raises(KeyError), ft.patch():
-        with ft.patch():
-            assert F.interpolate(x, 2, mode="area").shape == (1, 2, 2, 2)
-        assert is_firtunes(layer(x))
-        with torch.device("cpu"):  # a mode, which PyTorch's function hands itself to by its patched name
-            assert F.interpolate(x[0], 2).shape == (2, 5, 2)
-        raise KeyError
-    assert F.interpolate is original and not is_firtunes(layer(x))
-
-
-def test_patch_lasts_without_a_block(monkeypatch):
-    monkeypatch.setattr(F, "interpolate", F.interpolate)
-    ft.patch()
-    assert is_firtunes(F.interpolate(torch.randn(1, 2, 5, 5, requires_grad=True), 7))
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_patched_model_can_still_be_traced():
-    def model(x):
-        return F.interpolate(x, scale_factor=2)
-
-    x = torch.randn(1, 2, 5, 5)
-    with ft.patch():
-        traced = [torch.jit.trace(model, x[..., :3]), torch.fx.symbolic_trace(model)]
-    for one in traced:
-        assert torch.equal(one(x), model(x))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from definitions import assert_near, defined
+from resizes import AtenOnly
 
 pytestmark = pytest.mark.usefixtures("seeded")
 
@@ -26,6 +27,10 @@ def test_one_number_is_for_all_sides_and_two_are_x_and_y():
     x, f = torch.randn(1, 2, 8, 9), torch.randn(3, 3)
     assert_near(ft.upfirdn2d(x, f, 2, np.int64(3), 1), defined(x, f, (2, 2), (3, 3), (1, 1, 1, 1)))
     assert_near(ft.upfirdn2d(x, f, padding=[1, 2]), defined(x, f, padding=(1, 1, 2, 2)))
+
+
+def test_a_gain_of_zero_gives_zeros():
+    assert not ft.upfirdn2d(torch.ones(1, 1, 2, 2), None, gain=0).any()
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
@@ -91,6 +96,40 @@ def test_setup_filter():
     given = torch.tensor([[1.0, 3.0]])
     assert ft.setup_filter(given, device="meta").is_meta
     check(given, [[1, 3]])
+
+
+def test_a_model_can_be_built_and_run_on_the_meta_device():
+    with torch.device("meta"):
+        f, empty = ft.setup_filter([1, 3]), ft.setup_filter(torch.ones(8))
+        for taps in f, empty:
+            y = ft.interpolate(ft.upsample2d(torch.ones(2, 3, 4, 5), taps), scale_factor=2)
+            assert y.is_meta and y.shape == (2, 3, 16, 20)
+    assert torch.equal(f, ft.setup_filter([1, 3])) and empty.is_meta
+
+
+def test_a_filter_made_in_inference_mode_can_be_trained_with(device):
+    with torch.inference_mode():
+        made, plain = ft.setup_filter([1, 3], device), torch.randn(2, 2, device=device)
+        frozen = torch.randn(1, 2, 5, 5, device=device)
+    x = frozen.clone().requires_grad_()
+    for f in made, plain:
+        assert_near(*(torch.autograd.grad(one(x, f).sum(), x)[0] for one in (ft.upfirdn2d, defined)))
+    made.requires_grad_()
+    assert_near(*(torch.autograd.grad(one(frozen, made).sum(), made)[0] for one in (ft.upfirdn2d, defined)))
+
+
+def test_a_subclass_with_its_own_operators_gets_pytorchs():
+    x, f = torch.randn(2, 3, 6, 7, requires_grad=True), torch.randn(3, 4)
+    for inference in False, True:
+        with torch.inference_mode(inference):
+            y = ft.upfirdn2d(AtenOnly(x), f, **LOPSIDED)
+        assert_near(y.inner, defined(x, f, **LOPSIDED))
+
+
+def test_functionalize():
+    x, f = torch.randn(2, 3, 6, 7), torch.randn(3)
+    y = torch.func.functionalize(lambda x: ft.upfirdn2d(x.clone().mul_(2), f, **LOPSIDED))(x)
+    assert_near(y, defined(2 * x, f, **LOPSIDED))
 
 
 X, F3 = torch.zeros(1, 1, 4, 4), torch.ones(3, 3)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes as c
 import functools
+import os
 import struct
 import weakref
 from typing import Any, NoReturn
@@ -13,6 +14,7 @@ from firtune import _nvrtc, _paths
 CPU = -1
 DTYPES = ("float32", "float16", "bfloat16", "float64")
 MODES = ("nearest", "nearest-exact", "bilinear", "bicubic")
+MATCHES = ("exact", "nearest", "other_device", "default")
 
 
 class _Struct(c.Structure):
@@ -41,7 +43,9 @@ class PlanOptions(_Struct):
 
 
 class PlanInfo(_Struct):
-    _fields_ = _fields(workspace_bytes=c.c_int64, config=c.c_char_p, match=c.c_int32, checked=c.c_int32)
+    _fields_ = _fields(
+        workspace_bytes=c.c_int64, config=c.c_char_p, match=c.c_int32, checked=c.c_int32, table=c.c_char_p
+    )
 
 
 class Tensor(_Struct):
@@ -59,6 +63,7 @@ class Upfirdn2d(_Struct):
         gain=c.c_double,
         filter_dtype=c.c_int32,
         flip_filter=c.c_int32,
+        gain_is_set=c.c_int64,
     )
 
 
@@ -112,6 +117,9 @@ class Plan:
         check(library().firtune_plan_describe(handle, c.byref(info)))
         self.workspace_bytes: int = info.workspace_bytes
         self.config: str = info.config.decode()
+        self.match: str = MATCHES[info.match]
+        self.checked = bool(info.checked)
+        self.table = None if info.table is None else os.fsdecode(info.table)
 
     def run(self, source: int, taps: int, target: int, workspace: int, stream: int) -> None:
         """Each is an address, or 0 for none."""

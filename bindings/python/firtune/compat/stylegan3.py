@@ -7,6 +7,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 from torch import Tensor
 
@@ -21,15 +24,28 @@ __all__ = ["downsample2d", "filter2d", "install", "setup_filter", "upfirdn2d", "
 _parse_padding = sides
 _get_filter_size = filter_size
 
+_REPLACED = "torch_utils.ops.upfirdn2d"
+
+
+class _Importer(Loader):
+    """Answers the import itself, so that Python also imports the packages above and binds the name there."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name == _REPLACED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[_REPLACED] = sys.modules[__name__]
+
 
 def install() -> None:
     """Makes this module `torch_utils.ops.upfirdn2d`. Call it before StyleGAN's code is imported."""
-    name, this = "torch_utils.ops.upfirdn2d", sys.modules[__name__]
-    if sys.modules.setdefault(name, this) is not this:
+    if sys.modules.get(_REPLACED) not in (None, sys.modules[__name__]):
         raise RuntimeError(
-            f"firtune: {name} is already imported, and its users would keep it.\n"
+            f"firtune: {_REPLACED} is already imported, and its users would keep it.\n"
             "  Call install() before importing StyleGAN's code, or loading one of its networks."
         )
+    if not any(isinstance(finder, _Importer) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Importer())
 
 
 def _check(impl: str) -> None:

@@ -1,12 +1,15 @@
 """firtune's operators for PyTorch. See docs/frameworks.md."""
 
 from firtune.torch import _registration  # noqa: F401 (it registers the operators)
+from firtune.torch._explain import Explanation, explain
 from firtune.torch._interpolate import interpolate, interpolate_backward
 from firtune.torch._patch import patch
 from firtune.torch._upfirdn2d import downsample2d, filter2d, setup_filter, upfirdn2d, upsample2d
 
 __all__ = [
+    "Explanation",
     "downsample2d",
+    "explain",
     "filter2d",
     "interpolate",
     "interpolate_backward",

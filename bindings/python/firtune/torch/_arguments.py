@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 
+from firtune.torch._context import is_tracing_for_onnx
+
 
 def pair(name: str, value: int | Sequence[int]) -> tuple[int, int]:
     """(x, y), from that or from one number."""
@@ -37,6 +39,11 @@ def _integers(name: str, given: Any) -> list[Any]:
     values = given if isinstance(given, (list, tuple)) else [given]
     try:
         # operator.index would fix a symbolic size at its present value.
-        return [one if isinstance(one, (int, torch.SymInt)) else operator.index(one) for one in values]
+        return [one if isinstance(one, (int, torch.SymInt)) else _integer(one) for one in values]
     except TypeError:
         raise TypeError(f"firtune: {name} is {given!r}; expected integers.") from None
+
+
+def _integer(value: Any) -> Any:
+    """The sizes of a traced tensor are tensors."""
+    return value if isinstance(value, torch.Tensor) and is_tracing_for_onnx() else operator.index(value)

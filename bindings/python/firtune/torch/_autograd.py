@@ -11,60 +11,73 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C._autograd import _profiler_enabled
 from torch.autograd import forward_ad
 from torch.nn.grad import conv2d_weight
-from torch.overrides import has_torch_function_unary
 
+from firtune.torch import _context
+from firtune.torch._composite import compose
+from firtune.torch._foreign import is_foreign, run_foreign
 from firtune.torch._launch import launch
-from firtune.torch._operators import Operator, Upfirdn2d, filter_size
-
-CAN_COMPILE = torch.__version__ >= "2.4"
-is_compiling: Callable[[], bool] = torch.compiler.is_dynamo_compiling if CAN_COMPILE else lambda: False
+from firtune.torch._operators import ContiguousGradient, Operator, Upfirdn2d, filter_size
 
 Execute = Callable[[Operator, Tensor, "Tensor | None"], Tensor]
 
 
 def apply(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
-    if is_compiling():
+    if _context.is_compiling():
         return op.dispatch(x, f)
-    if torch._C._are_functorch_transforms_active():
-        return _Transformed.call(op, x, f, apply)
-    if (
-        _is_plain(x)
-        and (f is None or _is_plain(f))
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._get_tracing_state()
-    ):
-        return differentiably(op, x, f, launch)
+    if _context.is_direct(x) and (f is None or _context.is_plain(f)):
+        return directly(op, x, f)
+    if torch._C._are_functorch_transforms_active() and not _context.is_functionalizing():
+        return _Transformed.apply(x, f, _Call(op, apply))  # type: ignore[no-any-return, no-untyped-call]
+    if _context.is_tracing_for_onnx():
+        return compose(op, x, f)
+    if is_foreign(x, f):  # in inference mode, the registered operator would not find that out
+        return run_foreign(op, x, f)
     return op.dispatch(x, f)
+
+
+def directly(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
+    """The profiler learns of a call, its name and its shapes from the dispatcher."""
+    return differentiably(op, x, f, below_autograd if _profiler_enabled() else launch)
+
+
+def below_autograd(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
+    guard = torch._C._AutoDispatchBelowAutograd()  # PyTorch 2.0 cannot use it in a `with`
+    try:
+        return op.dispatch(x, f)
+    finally:
+        del guard
 
 
 def differentiably(op: Operator, x: Tensor, f: Tensor | None, execute: Execute) -> Tensor:
     needs_gradient = x.requires_grad or (f is not None and f.requires_grad)
     if (needs_gradient and torch.is_grad_enabled()) or forward_ad._current_level >= 0:
-        return _Resample.call(op, x, f, execute)
+        return _resample(x, f, _Call(op, execute))
     return execute(op, x, f)
 
 
-def _is_plain(x: Tensor) -> bool:
-    """Whether its values are just those at its address, on a device that the library knows."""
-    return (
-        (type(x) is Tensor or type(x) is torch.nn.Parameter)
-        and not has_torch_function_unary(x)
-        and (x.is_cuda or x.is_cpu)
-        and torch._C._has_storage(x)
-        and not x.is_neg()
-        and not x._is_zerotensor()
-    )
+def _savable(x: Tensor) -> Tensor:
+    return x.clone() if x.is_inference() else x
 
 
 def _save(ctx: Any, op: Operator, x: Tensor, f: Tensor | None) -> None:
     ctx.op, ctx.input_shape = op, x.shape
     ctx.set_materialize_grads(False)
     if f is not None:
-        ctx.save_for_backward(f, x if f.requires_grad else None)
+        ctx.save_for_backward(_savable(f), _savable(x) if f.requires_grad else None)
     if forward_ad._current_level >= 0:
         ctx.save_for_forward(f, x)
+
+
+def _input_gradient(op: Operator, shape: torch.Size, f: Tensor | None, gradient: Tensor) -> Tensor:
+    adjoint = op.adjoint(shape, gradient.shape, f)
+    if not isinstance(op, ContiguousGradient):
+        return apply(adjoint, gradient, f)
+    if gradient.numel() < shape.numel():  # the smaller of the two is reordered
+        gradient = gradient.to(memory_format=torch.contiguous_format)
+    return apply(adjoint, gradient, f).to(memory_format=torch.contiguous_format)
 
 
 def _filter_gradient(op: Upfirdn2d, x: Tensor, f: Tensor, gradient: Tensor) -> Tensor:
@@ -85,12 +98,6 @@ def _filter_gradient(op: Upfirdn2d, x: Tensor, f: Tensor, gradient: Tensor) -> T
 class _Resample(torch.autograd.Function):
     """Each operator is linear in its input, and its transpose is an operator again."""
 
-    @classmethod
-    def call(cls, op: Operator, x: Tensor, f: Tensor | None, execute: Execute) -> Tensor:
-        # One opaque argument: torch.func would look into a tuple, and torch.jit.trace refuses one.
-        y: Tensor = cls.apply(x, f, _Call(op, execute))  # type: ignore[no-untyped-call]
-        return y
-
     @staticmethod
     def forward(ctx: Any, x: Tensor, f: Tensor | None, call: _Call) -> Tensor:
         _save(ctx, call.op, x, f)
@@ -104,7 +111,7 @@ class _Resample(torch.autograd.Function):
         f, x = saved
         for_input, for_filter, _ = ctx.needs_input_grad
         return (
-            apply(ctx.op.adjoint(ctx.input_shape, gradient.shape, f), gradient, f) if for_input else None,
+            _input_gradient(ctx.op, ctx.input_shape, f, gradient) if for_input else None,
             _filter_gradient(ctx.op, x, f, gradient) if for_filter else None,
             None,
         )
@@ -118,7 +125,13 @@ class _Resample(torch.autograd.Function):
         return sum(terms[1:], terms[0])
 
 
+# Function.apply, less its checks for torch.func, which take a tenth of a small call.
+_resample: Callable[..., Tensor] = super(torch.autograd.Function, _Resample).apply
+
+
 class _Call:
+    """One opaque argument: torch.func would look into a tuple, and torch.jit.trace refuses one."""
+
     __slots__ = ("execute", "op")
 
     def __init__(self, op: Operator, execute: Execute) -> None:

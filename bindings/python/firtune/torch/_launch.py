@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import multiprocessing.util
 import os
 import threading
 from collections.abc import Hashable
@@ -10,12 +12,17 @@ import torch
 from torch import Tensor
 
 from firtune import _capi
+from firtune.torch import _explain
 from firtune.torch._operators import DTYPES, Operator, empty_output
 
 # A plan, with the sizes and strides of its output.
 _Entry = tuple[_capi.Plan, tuple[int, ...], tuple[int, ...]]
 
 _MOST_ENTRIES = 256  # each keeps its weights alive, past the limit of the selector's own cache
+
+
+class OutOfMemoryError(torch.cuda.OutOfMemoryError, MemoryError):
+    """The GPU is full. Programs catch that by either name."""
 
 
 def describe(x: Tensor) -> _capi.Tensor:
@@ -34,7 +41,7 @@ class _Planner:
 
     def __init__(self) -> None:
         self.entries: dict[Hashable, _Entry] = {}
-        self._selector: _capi.Selector | None = None
+        self.selector: _capi.Selector | None = None
         self._recording = False
         self._flushed_process = 0
         # Held across a fork, so that a child finds none of the selector's own locks taken.
@@ -43,10 +50,10 @@ class _Planner:
 
     def plan(self, op: Operator, x: Tensor, f: Tensor | None, y: Tensor) -> _capi.Plan:
         with self._lock:
-            if self._selector is None:
-                self._selector = _capi.Selector()
+            if self.selector is None:
+                self.selector = _capi.Selector()
                 self._recording = bool(os.environ.get("FIRTUNE_RECORD"))
-            return self._selector.plan(
+            return self.selector.plan(
                 op.struct(x, f),
                 describe(x),
                 describe(y),
@@ -68,17 +75,49 @@ class _Planner:
     def _flush_when_a_worker_ends(self) -> None:
         """A forked worker skips the C library's exit handlers, one of which writes the record."""
         if self._flushed_process != os.getpid():
-            from multiprocessing.util import Finalize
-
             self._flushed_process = os.getpid()
-            Finalize(None, _write_record, exitpriority=0)
+            multiprocessing.util.Finalize(None, _write_record, exitpriority=0)
 
 
 planner = _Planner()
 
 
+def _record_time() -> int | None:
+    try:
+        return os.stat(os.environ.get("FIRTUNE_RECORD", "")).st_mtime_ns
+    except OSError:
+        return None
+
+
+def _report_an_empty_record(time_at_import: int | None) -> None:
+    """The library warns of one at exit, provided that there was a selector. Workers may have recorded."""
+    unused = os.environ.get("FIRTUNE_RECORD") and planner.selector is None
+    if unused and _record_time() in (None, time_at_import) and multiprocessing.parent_process() is None:
+        _write_record()
+
+
+atexit.register(_report_an_empty_record, _record_time())
+
+
 def launch(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
-    """Knows nothing of autograd. Every eager call comes here, so all that can be is decided by the key."""
+    """Knows nothing of autograd."""
+    try:
+        try:
+            return _run(op, x, f)
+        except MemoryError:
+            if not x.is_cuda or torch.cuda.is_current_stream_capturing():
+                raise
+        # The library gets its weights and kernels from the driver, whose memory PyTorch's cache may hold.
+        torch.cuda.empty_cache()
+        return _run(op, x, f)
+    except (MemoryError, torch.cuda.OutOfMemoryError) as error:
+        if x.is_cuda:
+            raise OutOfMemoryError(*error.args) from None
+        raise
+
+
+def _run(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
+    """Every eager call comes here, so all that can be is decided by the key."""
     address = x.data_ptr()
     device = x.get_device()
     if f is not None:
@@ -111,4 +150,6 @@ def launch(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
         0 if workspace is None else workspace.data_ptr(),
         0 if device < 0 else torch._C._cuda_getCurrentRawStream(device),
     )
+    if _explain.listeners:
+        _explain.note_plan(op.name, x, plan)
     return y

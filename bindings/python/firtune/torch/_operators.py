@@ -26,6 +26,10 @@ class Upfirdn2d(NamedTuple):
     flip_filter: bool
     gain: float
 
+    @property
+    def name(self) -> str:
+        return "upfirdn2d"
+
     def dispatch(self, x: Tensor, f: Tensor | None) -> Tensor:
         y: Tensor = torch.ops.firtune.upfirdn2d.default(x, f, *self)
         return y
@@ -43,6 +47,9 @@ class Upfirdn2d(NamedTuple):
             )
         return (height - taps_y) // down_y + 1, (width - taps_x) // down_x + 1
 
+    def gives_channels_last(self, shape: Sequence[int], strides: Sequence[int]) -> bool:
+        return shape[1] > 1 and strides[1] == 1 and strides[3] >= shape[1]
+
     def adjoint(self, input_shape: Sequence[int], output_shape: Sequence[int], f: Tensor | None) -> Upfirdn2d:
         (up_x, up_y), (down_x, down_y), (left, _, top, _) = self.up, self.down, self.padding
         taps_x, taps_y = filter_size(f)
@@ -55,7 +62,7 @@ class Upfirdn2d(NamedTuple):
         return Upfirdn2d(self.down, self.up, padding, not self.flip_filter, self.gain)
 
     def struct(self, x: Tensor, f: Tensor | None) -> _capi.Upfirdn2d:
-        op = _capi.Upfirdn2d(**self._asdict())
+        op = _capi.Upfirdn2d(**self._asdict(), gain_is_set=1)
         if (*op.up, *op.down, *op.padding) != (*self.up, *self.down, *self.padding):
             raise ValueError(f"firtune: got {self}; expected integers that fit in 64 bits.")
         if f is not None:
@@ -64,7 +71,7 @@ class Upfirdn2d(NamedTuple):
 
 
 class Interpolate(NamedTuple):
-    """The arguments of torch.ops.firtune.interpolate, after the tensor."""
+    """The arguments of torch.ops.firtune.interpolate and .interpolate_backward, after the tensor."""
 
     size: Sequence[int]  # H and W of this call's result, also for a backward
     scale_factor: Sequence[float] | None  # the forward's, where it decides the sample positions
@@ -73,18 +80,34 @@ class Interpolate(NamedTuple):
     antialias: bool
     backward: bool
 
+    @property
+    def name(self) -> str:
+        return "interpolate_backward" if self.backward else "interpolate"
+
     def dispatch(self, x: Tensor, f: Tensor | None) -> Tensor:
-        y: Tensor = torch.ops.firtune.interpolate.default(x, *self)
+        # Not by `name`: Dynamo 2.4 reads no property of a tuple.
+        overloads = torch.ops.firtune.interpolate_backward if self.backward else torch.ops.firtune.interpolate
+        y: Tensor = overloads.default(x, *self)
         return y
 
     def output_size(self, x: Tensor, f: Tensor | None) -> Sequence[int]:
         return self.size
 
+    def gives_channels_last(self, shape: Sequence[int], strides: Sequence[int]) -> bool:
+        """As PyTorch reads strides: they grow in the order C, W, H, N. A doubtful case is contiguous."""
+        least = 0
+        for axis in 1, 3, 2, 0:
+            size, stride = shape[axis], strides[axis]
+            if size == 0 or stride < max(least, 1) or (axis == 0 and least == strides[1]):
+                return False
+            least = size * stride
+        return True
+
     def adjoint(
         self, input_shape: Sequence[int], output_shape: Sequence[int], f: Tensor | None
     ) -> Interpolate:
         size = input_shape[2], input_shape[3]
-        return Interpolate(
+        return type(self)(
             size, self.scale_factor, self.mode, self.align_corners, self.antialias, not self.backward
         )
 
@@ -104,6 +127,23 @@ class Interpolate(NamedTuple):
         else:
             op.size = tuple(x.shape[2:]) if self.backward else self.size
         return op
+
+
+class ContiguousGradient(Interpolate):
+    """A resize whose input gets a contiguous gradient in either memory format, as from PyTorch's bicubic."""
+
+    def adjoint(
+        self, input_shape: Sequence[int], output_shape: Sequence[int], f: Tensor | None
+    ) -> Interpolate:
+        return Interpolate(*self).adjoint(input_shape, output_shape, f)
+
+
+class Fusible(Interpolate):
+    """A resize that patch() took from PyTorch, and that the compiler may take back."""
+
+    def dispatch(self, x: Tensor, f: Tensor | None) -> Tensor:
+        y: Tensor = getattr(torch.ops.firtune, self.name).fusible(x, *self)
+        return y
 
 
 Operator = Union[Upfirdn2d, Interpolate]
@@ -128,12 +168,11 @@ def empty_output(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
     for name, tensor in ("input", x), ("filter", f):
         if tensor is not None and tensor.dtype not in DTYPES:
             raise TypeError(f"firtune: the {name} is {tensor.dtype}; expected {', '.join(_capi.DTYPES)}.")
-    if f is not None and f.device != x.device:
+    if f is not None and f.device != x.device and not x.is_meta:
         raise ValueError(f"firtune: the filter is on {f.device}; expected it on the input's {x.device}.")
-    batch, channels = x.shape[:2]
-    channels_last = channels > 1 and x.stride(1) == 1 and x.stride(3) >= channels
+    channels_last = op.gives_channels_last(x.shape, x.stride())
     return torch.empty(
-        (batch, channels, *op.output_size(x, f)),
+        (*x.shape[:2], *op.output_size(x, f)),
         dtype=x.dtype,
         device=x.device,
         memory_format=torch.channels_last if channels_last else torch.contiguous_format,

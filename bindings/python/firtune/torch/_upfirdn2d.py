@@ -10,6 +10,7 @@ from torch import Tensor
 
 from firtune.torch._arguments import pair, sides
 from firtune.torch._autograd import apply
+from firtune.torch._context import is_compiling
 from firtune.torch._operators import Upfirdn2d, filter_size
 
 _SEPARABLE_FROM = 8  # taps
@@ -65,7 +66,13 @@ def setup_filter(
         separable: whether a 1-D filter stays so, or becomes its outer product. By default it stays
             from 8 taps up.
     """
-    taps = torch.as_tensor(1 if f is None else f, dtype=torch.float32)
+    if not is_compiling() and torch.is_inference_mode_enabled():
+        # A filter outlives the mode, and autograd refuses a tensor that was made in it.
+        with torch.inference_mode(False), torch.no_grad():
+            return setup_filter(f, device, normalize, flip_filter, gain, separable)
+    # Not on the default device, which may be meta.
+    home = f.device if isinstance(f, Tensor) else "cpu"
+    taps = torch.as_tensor(1 if f is None else f, dtype=torch.float32, device=home)
     if taps.ndim > 2 or taps.numel() == 0:
         raise ValueError(f"firtune: the filter has the shape {list(taps.shape)}; expected [h, w], or [n].")
     if taps.ndim < 2:
@@ -81,7 +88,7 @@ def setup_filter(
     if taps.ndim == 1 and gain < 0:
         raise ValueError(f"firtune: gain is {gain}; a separable filter needs its square root.")
     scale: float = gain if taps.ndim == 2 else gain**0.5
-    return (taps * scale).to(device)
+    return (taps * scale).to(home if taps.is_meta else device)
 
 
 def filter2d(

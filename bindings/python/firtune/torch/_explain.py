@@ -1,0 +1,57 @@
+"""Tells a program which kernel each of its calls got, and why."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from firtune._capi import Plan
+
+# The rules by which PyTorch gets a resize.
+NOT_COVERED, OTHER_VALUES, FASTER = "not_covered", "other_values", "faster"
+
+
+class Explanation(NamedTuple):
+    """One call."""
+
+    operator: str  # upfirdn2d, interpolate or interpolate_backward
+    shape: tuple[int, ...]  # of the tensor that went in
+    dtype: torch.dtype
+    device: torch.device
+    kernel: str  # its family and parameters; or "pytorch"
+    match: str  # exact, nearest, other_device or default; or the rule by which PyTorch got the call
+    table: str | None  # where the entry is: a path, or "built-in". None where a rule chose
+    checked: bool  # whether this very kernel passed the tuner's checks on this architecture
+
+
+listeners: dict[object, list[Explanation]] = {}
+
+
+@contextlib.contextmanager
+def explain() -> Iterator[list[Explanation]]:
+    """Gives a list, which gains an `Explanation` for each call that any thread makes in the `with`."""
+    key = object()
+    listeners[key] = []
+    try:
+        yield listeners[key]
+    finally:
+        del listeners[key]
+
+
+def note_plan(operator: str, x: Tensor, plan: Plan) -> None:
+    _note(operator, x, plan.config, plan.match, plan.table, plan.checked)
+
+
+def note_pytorch(x: Tensor, rule: str) -> None:
+    if isinstance(x, Tensor) and not x.is_nested:
+        _note("interpolate", x, "pytorch", rule, None, False)
+
+
+def _note(operator: str, x: Tensor, kernel: str, match: str, table: str | None, checked: bool) -> None:
+    call = Explanation(operator, tuple(x.shape), x.dtype, x.device, kernel, match, table, checked)
+    for calls in list(listeners.values()):
+        calls.append(call)

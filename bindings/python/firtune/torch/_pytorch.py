@@ -1,0 +1,111 @@
+"""PyTorch's own resize: its function, its kernels, and where they depart from firtune's rule."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import gc
+import inspect
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from firtune.torch import _explain
+from firtune.torch._operators import Interpolate
+
+
+def _find_function() -> Any:
+    """Another library may have put a wrapper in its place."""
+    found = inspect.unwrap(torch.nn.functional.interpolate)
+    names = vars(torch.nn.functional)
+    if getattr(found, "__globals__", None) is names:
+        return found
+    functions = [one for one in gc.get_referrers(names) if isinstance(one, FunctionType)]
+    # Those before the last are overloads for TorchScript.
+    return max(functions, key=lambda one: (one.__name__ == "interpolate", one.__code__.co_firstlineno))
+
+
+# The object that programs hold, whose code patch() replaces; and a copy that keeps PyTorch's code.
+function = _find_function()
+interpolate: Callable[..., Tensor] = FunctionType(
+    function.__code__, function.__globals__, argdefs=function.__defaults__
+)
+interpolate.__annotations__ = function.__annotations__
+interpolate.__doc__ = function.__doc__
+
+
+def hand_over(x: Tensor, arguments: tuple[Any, ...]) -> Tensor:
+    """`arguments` are the function's, after the tensor."""
+    if _explain.listeners and not torch._C._is_torch_function_mode_enabled():
+        _explain.note_pytorch(x, _explain.NOT_COVERED)
+    return interpolate(x, *arguments)
+
+
+_LACKS_16_BITS = torch.__version__ < "2.1"
+
+_KERNELS = {
+    ("nearest", False): "upsample_nearest2d",
+    ("nearest-exact", False): "_upsample_nearest_exact2d",
+    ("bilinear", False): "upsample_bilinear2d",
+    ("bilinear", True): "_upsample_bilinear2d_aa",
+    ("bicubic", False): "upsample_bicubic2d",
+    ("bicubic", True): "_upsample_bicubic2d_aa",
+}
+
+
+def kernel_call(op: Interpolate) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
+    """What PyTorch's function calls for a forward, and the arguments after the tensor."""
+    size = op.size if op.scale_factor is None else None
+    corners = () if op.mode.startswith("nearest") else (op.align_corners,)
+    return getattr(torch._C._nn, _KERNELS[op.mode, op.antialias]), (size, *corners, op.scale_factor)
+
+
+@functools.cache
+def _autocast_widens(mode: str, antialias: bool, on_gpu: bool) -> bool:
+    """It depends on the release."""
+    name, key = "aten::" + _KERNELS[mode, antialias], "AutocastCUDA" if on_gpu else "AutocastCPU"
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    return has_kernel(name, key) or has_kernel(name + ".vec", key)
+
+
+def autocast(op: Interpolate, x: Tensor) -> Tensor:
+    """The input in the type that PyTorch would resize it in."""
+    if torch._C._is_any_autocast_enabled() and x.element_size() == 2:
+        key = torch._C.DispatchKey.AutocastCUDA if x.is_cuda else torch._C.DispatchKey.AutocastCPU
+        enabled = not torch._C._dispatch_tls_is_dispatch_key_excluded(key)
+        if enabled and _autocast_widens(op.mode, op.antialias, x.is_cuda):
+            return x.float()
+    return x
+
+
+def cpu_lacks(op: Interpolate, dtype: torch.dtype) -> bool:
+    """Whether PyTorch may refuse this type on the CPU."""
+    return dtype in (torch.float16, torch.bfloat16) and (op.antialias or _LACKS_16_BITS)
+
+
+def factor_is_ignored(op: Interpolate, shape: Sequence[int]) -> bool:
+    """Whether a factor other than 1 leaves a length unchanged. Some kernels copy then, and some do not."""
+    if op.scale_factor is None or op.align_corners:
+        return False
+    return any(f != 1 and int(n * f) == n for n, f in zip(shape[2:], op.scale_factor))
+
+
+def cpu_differs(op: Interpolate, shape: Sequence[int], dtype: torch.dtype) -> bool:
+    """Whether PyTorch's CPU kernels may give other finite values. docs/operators.md lists the cases."""
+    if factor_is_ignored(op, shape):
+        return True
+    if not op.mode.startswith("nearest"):
+        return op.antialias and op.size[1] == 1 and op.size[0] != shape[2]
+    for n, m, factor in zip(shape[2:], op.size, op.scale_factor or (None, None)):
+        ratio = m / n if factor is None else factor
+        scale = ctypes.c_float(1 / ratio).value
+        if dtype == torch.float64 and scale != 1 / ratio:
+            return True
+        if op.mode == "nearest" and m == 2 * n and ratio != 2:
+            return True
+        if op.mode == "nearest-exact" and 0 < 1 - scale * (int(ratio) + 0.5) < 1e-7:
+            return True
+    return False

@@ -1,0 +1,119 @@
+"""Which eager resizes PyTorch does faster. bench/pytorch/patched_calls.py measures what these rules give."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+
+from firtune.torch._operators import Interpolate
+
+
+class _Call(NamedTuple):
+    kind: str  # nearest, bilinear, bicubic or antialias
+    planes: int
+    channels: int
+    inputs: int
+    outputs: int
+    element_bytes: int
+    unchanged: bool
+    channels_last: bool  # the output
+    reordered: bool  # whether the input's elements are adjacent along another axis than the output's
+
+
+def pytorch_is_faster(
+    op: Interpolate, shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype, on_gpu: bool
+) -> tuple[bool, bool]:
+    """For the forward alone, and with its backward."""
+    planes, channels_last = shape[0] * shape[1], shape[1] > 1 and op.gives_channels_last(shape, strides)
+    call = _Call(
+        kind="antialias" if op.antialias else op.mode.removesuffix("-exact"),
+        planes=planes,
+        channels=shape[1],
+        inputs=planes * shape[2] * shape[3],
+        outputs=planes * op.size[0] * op.size[1],
+        element_bytes=torch.finfo(dtype).bits // 8,
+        unchanged=tuple(shape[2:]) == op.size,
+        channels_last=channels_last,
+        reordered=strides[1 if channels_last else 3] != 1,
+    )
+    return _on_a_gpu(call) if on_gpu else _on_the_cpu(call)
+
+
+class _Cost(NamedTuple):
+    """Of one of PyTorch's kernels on an H100, in microseconds."""
+
+    per_million: float  # elements
+    per_plane: float  # where each thread walks through all the planes
+
+
+_FORWARD = {
+    "nearest": _Cost(3, 0),
+    "bilinear": _Cost(5, 0.19),
+    "bicubic": _Cost(12, 0.4),
+    "antialias": _Cost(20, 0),
+}
+_BACKWARD = {
+    "nearest": _Cost(2, 0),
+    "bilinear": _Cost(15, 0),
+    "bicubic": _Cost(100, 3),
+    "antialias": _Cost(25, 0),
+}
+_ATOMICS_IN_16_BITS = {"nearest": 1, "bilinear": 1.5, "bicubic": 5, "antialias": 20}  # times as slow
+
+# A kernel that is shorter than this is not worth the host's time for a call from Python.
+_HOST_US, _HOST_US_WITH_AUTOGRAD = 20, 100
+
+
+def _on_a_gpu(call: _Call) -> tuple[bool, bool]:
+    if call.unchanged and call.kind in ("nearest", "bilinear"):
+        return True, True  # a copy
+    millions = (max(call.inputs, call.outputs) if call.kind == "antialias" else call.outputs) / 1e6
+    forward, backward = [
+        cost.per_million * millions + cost.per_plane * call.planes
+        for cost in (_FORWARD[call.kind], _BACKWARD[call.kind])
+    ]
+    least_channels = {"nearest": 4, "bilinear": 16}.get(call.kind)  # for its channels-last kernel
+    has_kernel = call.channels_last and least_channels is not None and call.channels >= least_channels
+    if has_kernel:
+        forward = 2 * _FORWARD[call.kind].per_million * millions
+    if call.element_bytes == 2:
+        backward *= _ATOMICS_IN_16_BITS[call.kind]
+    # These launch a fill or a copy as well, and so cost the host as much as firtune does.
+    copies = (call.channels_last and not has_kernel) or call.reordered
+    launches_more = call.kind == "bicubic" or (copies and call.kind != "bilinear")
+    return forward < _HOST_US and not launches_more, forward + backward < _HOST_US_WITH_AUTOGRAD
+
+
+# The elements from which a call is worth firtune's fixed cost: for the forward alone, and with its backward.
+_LEAST_ON_THE_CPU = {
+    "nearest": (8_000, 50_000),
+    "bilinear": (4_000, 10_000),
+    "bicubic": (0, 2_000),
+    "antialias": (0, 5_000),
+}
+_HUGE_PAGES_FROM = 32 << 20  # bytes of output; the library asks for them, and PyTorch does not
+
+
+def _on_the_cpu(call: _Call) -> tuple[bool, bool]:
+    elements = max(call.inputs, call.outputs) if call.kind == "antialias" else call.outputs
+    forward, training = [elements < least for least in _LEAST_ON_THE_CPU[call.kind]]
+    shrinks = call.outputs < call.inputs
+    if call.kind == "bicubic":
+        return forward or (call.reordered and shrinks), training
+    if call.kind == "antialias":
+        return forward or call.unchanged or call.reordered, training or (call.unchanged and elements < 30_000)
+
+    # PyTorch has a vectorised kernel for many channels, which it also takes for small planes.
+    vectorised = call.channels_last and call.channels >= (4 if call.kind == "nearest" else 32)
+    fresh_memory = call.outputs * call.element_bytes >= _HUGE_PAGES_FROM
+    if call.unchanged or ((vectorised or call.outputs < 128 * call.planes) and not fresh_memory):
+        return True, True
+    if call.channels_last and call.channels >= 4 and call.outputs < 100_000:
+        return True, True
+    # It reads only the inputs that have a weight, where firtune may read whole rows.
+    if call.kind == "nearest":
+        return forward or shrinks or call.reordered, training or shrinks
+    sparse = call.outputs * (2 if call.reordered else 8) <= call.inputs
+    return forward or shrinks or call.reordered, training or sparse
