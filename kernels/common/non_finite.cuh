@@ -16,7 +16,7 @@ FT_INLINE bool is_finite(Sum value) {
 
 template <class Sum>
 FT_INLINE bool is_nan(Sum value) {
-  return !(value <= 0 || value > 0);
+  return value != value;  // NOLINT(misc-redundant-expression)
 }
 
 template <bool kSkipZeros, class Sum>
