@@ -10,4 +10,4 @@ firtune=$1 shards=$2 folder=$3 table=$4
 # By name and not by a pattern, so that a missing shard is an error.
 tables=()
 for ((index = 0; index < shards; ++index)); do tables+=("$folder/$index.json"); done
-exec "$firtune" merge "${tables[@]}" --output "$table" --prefer last
+exec "$firtune" merge "${tables[@]}" --output "$table" --prefer faster

@@ -33,8 +33,11 @@ logs=${folder//%/%%}
 # --parsable gives "ID" or "ID;CLUSTER".
 array=$(sbatch --parsable --array="0-$((shards - 1))" --output="$logs/%a.log" "${options[@]}" \
   "$here/tune.sbatch" "$firtune" "$shards" "$folder" "$@")
+# The merge can wait only for a job of its own cluster.
+cluster=()
+[[ $array != *\;* ]] || cluster=(--clusters="${array#*;}")
 array=${array%%;*}
 echo "tune: job array $array"
-merge=$(sbatch --parsable --dependency="afterok:$array" --output="$logs/merge.log" \
+merge=$(sbatch --parsable --dependency="afterok:$array" --output="$logs/merge.log" "${cluster[@]}" \
   "$here/merge.sbatch" "$firtune" "$shards" "$folder" "$table")
 echo "merge: job ${merge%%;*}"

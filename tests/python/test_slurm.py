@@ -134,3 +134,15 @@ def test_bad_arguments_submit_nothing(tmp_path):
     done = run(SUBMIT, "--", "four", tmp_path / "t.json", "w.json")
     assert done.returncode == 2
     assert 'SHARDS is "four"' in done.stderr
+
+
+@pytest.mark.parametrize(("answer", "clusters"), [("41;west", ["--clusters=west"]), ("41", [])])
+def test_the_merge_goes_to_the_cluster_that_took_the_array(tmp_path, answer, clusters):
+    sbatch = tmp_path / "sbatch"
+    sbatch.write_text(f'#!/bin/sh\necho "$@" >> "{tmp_path}/calls"\necho "{answer}"\n')
+    sbatch.chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "FIRTUNE": str(FIRTUNE)}
+    succeed(SUBMIT, "-M", "east,west", "--", 2, tmp_path / "t.json", "w.json", env=env)
+    merge = (tmp_path / "calls").read_text().splitlines()[1].split()
+    assert "--dependency=afterok:41" in merge
+    assert [word for word in merge if word.startswith(("--clusters", "-M"))] == clusters
