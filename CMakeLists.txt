@@ -38,7 +38,7 @@ if(FIRTUNE_CUDA)
                 NEEDS hwy::hwy Threads::Threads cuda::headers ${CMAKE_DL_LIBS})
 else()
   firtune_layer(ft_device device RECURSE EXCLUDE "/device/cuda/" USES ft_core
-                NEEDS hwy::hwy Threads::Threads)
+                NEEDS hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
   target_sources(ft_device PRIVATE device/cuda/absent.cpp)
 endif()
 
@@ -98,4 +98,6 @@ if(FIRTUNE_TESTS)
   enable_testing()
   add_subdirectory(tests)
   include(tests/programs.cmake)
+  set_source_files_properties(tests/device/context_test.cpp TARGET_DIRECTORY firtune_tests
+                              PROPERTIES INCLUDE_DIRECTORIES "${CUDA_DRIVER_INCLUDE_DIR}")
 endif()

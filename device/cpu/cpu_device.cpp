@@ -11,6 +11,7 @@
 #include <limits>
 
 #include "core/text.hpp"
+#include "device/cpu/cgroup.hpp"
 #include "device/cpu/threads.hpp"
 
 namespace ft {
@@ -63,8 +64,7 @@ std::int64_t free_host_bytes() {
   if (const std::string kibibytes = proc_value("/proc/meminfo", "MemAvailable"); !kibibytes.empty()) {
     bytes = std::stoll(kibibytes) * 1024;
   }
-  if (std::int64_t limit = 0; std::ifstream{"/sys/fs/cgroup/memory.max"} >> limit)
-    bytes = std::min(bytes, limit);
+  bytes = std::min(bytes, cgroup_free_bytes().value_or(bytes));
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(bytes)) {
     bytes = static_cast<std::int64_t>(limit.rlim_cur);
   }

@@ -1,5 +1,7 @@
 #include "device/cpu/pool.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <chrono>
 #include <system_error>
@@ -30,10 +32,13 @@ T await_change(const std::atomic<T>& value, T old, microseconds keep_core) {
 
 }  // namespace
 
-Pool::Pool(int threads) : shares_(threads) {
+Pool::Pool(int threads, const std::optional<cpu_set_t>& cpus) : shares_(threads) {
   try {
-    for (std::size_t worker = 1; worker < shares_.size(); ++worker)
-      std::thread{&Pool::serve, this, worker}.detach();
+    for (std::size_t worker = 1; worker < shares_.size(); ++worker) {
+      std::thread thread{&Pool::serve, this, worker};
+      if (cpus) pthread_setaffinity_np(thread.native_handle(), sizeof *cpus, &*cpus);
+      thread.detach();
+    }
   } catch (const std::system_error&) {
     // The threads that did start take the shares of the rest.
   }

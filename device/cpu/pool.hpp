@@ -4,9 +4,12 @@
 // core is taken by another pool's spinning thread, therefore delays nothing: the others take its share.
 #pragma once
 
+#include <sched.h>
+
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace ft {
@@ -16,8 +19,8 @@ class Pool {
  public:
   using Task = void (*)(const void* context, std::int64_t index);
 
-  // `threads` counts the caller.
-  explicit Pool(int threads);
+  // `threads` counts the caller. The workers run on `cpus`, else where the caller does.
+  Pool(int threads, const std::optional<cpu_set_t>& cpus);
 
   // Callers take turns.
   void run(std::int64_t count, Task task, const void* context);

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <thread>
 
+#include "device/cpu/affinity.hpp"
+#include "device/cpu/cgroup.hpp"
 #include "device/cpu/pool.hpp"
 
 namespace ft {
@@ -30,16 +32,17 @@ Pool& pool_of(int threads) {
   });
   const std::lock_guard lock{pools->mutex};
   Pool*& pool = pools->by_size[threads];
-  if (pool == nullptr) pool = new Pool{threads};
+  if (pool == nullptr) pool = new Pool{threads, process_cpus()};
   return *pool;
 }
 
 }  // namespace
 
 int available_threads() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  const std::optional<cpu_set_t> allowed = process_cpus();
+  const std::int64_t cpus =
+      allowed ? CPU_COUNT(&*allowed) : std::max(1U, std::thread::hardware_concurrency());
+  return static_cast<int>(std::min(cpus, cgroup_cpus().value_or(cpus)));
 }
 
 void parallel_for(int threads, std::int64_t count, void (*task)(const void*, std::int64_t),

@@ -5,7 +5,7 @@
 
 namespace ft {
 
-// How many the process may run at once.
+// How many the process may run at once: by its CPUs, and by its control group's quota.
 int available_threads();
 
 void parallel_for(int threads, std::int64_t count, void (*task)(const void*, std::int64_t),

@@ -1,16 +1,18 @@
 #include "device/cpu/threads.hpp"
 
+#include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <pthread.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <latch>
 #include <thread>
 
+#include "device/cpu/cgroup.hpp"
 #include "device/cpu/cpu_device.hpp"
+#include "tests/support/child.hpp"
 #include "tests/support/families.hpp"
+#include "tests/support/system.hpp"
 #include "tests/support/values.hpp"
 
 namespace ft {
@@ -109,15 +111,99 @@ TEST(Threads, AsManyRunAsWereAskedForAlsoInAForkedChild) {
   meet(4);
   std::this_thread::sleep_for(std::chrono::milliseconds{5});  // so that the workers sleep
   meet(4);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
+  EXPECT_TRUE(holds_in_child([] {
     meet(4);
-    _exit(0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+    return true;
+  }));
+}
+
+int own_cpus() {
+  cpu_set_t cpus;
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  return CPU_COUNT(&cpus);
+}
+
+// Loading it binds the main thread to one CPU.
+bool load_binding_openmp() {
+  setenv("OMP_PROC_BIND", "true", 1);
+  return dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL) != nullptr && own_cpus() == 1;
+}
+
+TEST(Threads, WorkersDoNotInheritTheOneCpuThatOpenMpGaveTheCaller) {
+  const int cpus = own_cpus();
+  const int threads = available_threads();
+  if (cpus < 2) GTEST_SKIP() << "needs two CPUs";
+  EXPECT_TRUE(holds_in_child([&] {
+    if (!load_binding_openmp()) return false;
+    std::latch both{2};
+    std::atomic<int> sum{0};
+    parallel_for(2, 2, [&](std::int64_t) {
+      both.arrive_and_wait();
+      sum += own_cpus();
+    });
+    return available_threads() == threads && sum == 1 + cpus;
+  }));
+}
+
+TEST(Threads, AProcessThatPinsItselfStaysThere) {
+  if (own_cpus() < 2) GTEST_SKIP() << "needs two CPUs";
+  EXPECT_TRUE(holds_in_child([] {
+    cpu_set_t last;
+    sched_getaffinity(0, sizeof last, &last);
+    for (int cpu = 0; CPU_COUNT(&last) > 1; ++cpu) CPU_CLR(cpu, &last);
+    return load_binding_openmp() && sched_setaffinity(0, sizeof last, &last) == 0 && available_threads() == 1;
+  }));
+}
+
+TEST(ControlGroups, OfVersion2LimitFromAnyLevel) {
+  const ScratchDir root;
+  EXPECT_EQ(cgroup_cpus(root.path()), std::nullopt);
+  root.write("proc/self/mountinfo",
+             "29 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+             "35 24 0:30 / /sys/fs/cgroup rw shared:9 - cgroup2 cgroup2 rw,nsdelegate\n");
+  root.write("proc/self/cgroup", "0::/slurm/job_7/step_0\n");
+  const auto write = [&](const std::string& name, const char* text) {
+    root.write("sys/fs/cgroup/slurm/" + name, text);
+  };
+  write("job_7/step_0/cpu.max", "max 100000\n");
+  write("job_7/step_0/memory.max", "max\n");
+  write("job_8/cpu.max", "100000 100000\n");
+  EXPECT_EQ(cgroup_cpus(root.path()), std::nullopt);
+  EXPECT_EQ(cgroup_free_bytes(root.path()), std::nullopt);
+  write("cpu.max", "800000 100000\n");
+  write("job_7/cpu.max", "250000 100000\n");
+  EXPECT_EQ(cgroup_cpus(root.path()), 3);
+  write("memory.max", "9000\n");
+  write("job_7/memory.max", "5000\n");
+  write("job_7/memory.current", "3000\n");
+  write("job_7/memory.stat", "anon 1000\nfile 1900\nshmem 200\ninactive_file 1000\nactive_file 700\n");
+  EXPECT_EQ(cgroup_free_bytes(root.path()), 3700);
+  write("memory.current", "9001\n");
+  EXPECT_EQ(cgroup_free_bytes(root.path()), 0);
+}
+
+TEST(ControlGroups, OfVersion1LimitAContainerThatMountsOnlyItsOwn) {
+  const ScratchDir root;
+  root.write("proc/self/mountinfo",
+             "40 36 0:35 /docker/ab /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
+             "41 36 0:36 /docker/ab /sys/fs/cgroup/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n"
+             "42 36 0:37 /docker/ab /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n"
+             "43 36 0:37 /docker/cd /mnt/other ro - cgroup cgroup rw,memory\n");
+  root.write("proc/self/cgroup", "5:cpuset:/x\n4:memory:/docker/ab/job\n3:cpu,cpuacct:/docker/ab\n0::/\n");
+  const auto write = [&](const std::string& name, const char* text) {
+    root.write("sys/fs/cgroup/" + name, text);
+  };
+  write("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  write("cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cgroup_cpus(root.path()), std::nullopt);
+  write("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(cgroup_cpus(root.path()), 1);
+  root.write("mnt/other/memory.limit_in_bytes", "1\n");
+  write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  write("memory/job/memory.limit_in_bytes", "5000\n");
+  write("memory/job/memory.usage_in_bytes", "3000\n");
+  write("memory/job/memory.stat", "inactive_file 1\ntotal_inactive_file 500\n");
+  EXPECT_EQ(cgroup_free_bytes(root.path()), 2500);
 }
 
 }  // namespace
