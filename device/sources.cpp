@@ -2,11 +2,32 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
+
 #include "core/errors.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace ft {
+namespace {
+
+// What the host's launch code may rely on in a header: all but its comments, its spacing, and the bodies of
+// its FT_INLINE templates, which are the kernels' own arithmetic.
+std::string interface_of(std::string_view header) {
+  if (header.starts_with("\xEF\xBB\xBF")) header.remove_prefix(3);
+  std::string text;
+  for (const std::string& line : split(header, '\n')) text += line.substr(0, line.find("//"));
+  std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  for (std::size_t at = 0; (at = text.find('{', text.find(">FT_INLINE", at))) != std::string::npos;) {
+    std::size_t end = at + 1;
+    for (int depth = 1; depth > 0 && end < text.size(); ++end)
+      depth += (text[end] == '{') - (text[end] == '}');
+    text.erase(at, end - at);
+  }
+  return text;
+}
+
+}  // namespace
 
 void Sources::add(std::span<const EmbeddedFile> files) {
   for (const EmbeddedFile& file : files) files_[std::string{file.path}] = file.text;
@@ -14,12 +35,26 @@ void Sources::add(std::span<const EmbeddedFile> files) {
 
 void Sources::override_from(const std::filesystem::path& folder) {
   constexpr std::string_view kRoot = "kernels/";
+  std::vector<std::string> launch_code;
+  for (const auto& file : files_) {
+    if (!file.first.ends_with(".cuh")) launch_code.push_back(file.first);
+  }
+  const Files built_in = closure(launch_code);
   int found = 0;
   for (auto& [path, text] : files_) {
     if (!path.starts_with(kRoot) || !path.ends_with(".cuh")) continue;
     const std::filesystem::path on_disk = folder / path.substr(kRoot.size());
     if (!std::filesystem::exists(on_disk)) continue;
-    text = read_file(on_disk);
+    std::string edited = read_file(on_disk);
+    if (built_in.contains(path) && interface_of(edited) != interface_of(text)) {
+      throw InputError{
+          {.file = on_disk.string(),
+           .field = "this header, which the launch code includes too,",
+           .value = "not the one that firtune was built with",
+           .expected = "the same, since kernel and launch must agree on its layouts",
+           .remedy = "Rebuild firtune. Here, --kernel-dir takes only changes inside FT_INLINE templates."}};
+    }
+    text = std::move(edited);
     ++found;
   }
   if (found > 0) return;

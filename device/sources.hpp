@@ -19,7 +19,8 @@ class Sources {
 
   void add(std::span<const EmbeddedFile> files);
 
-  // Replaces each kernels/*.cuh that `folder`, a copy of kernels/, holds.
+  // Replaces each kernels/*.cuh that `folder`, a copy of kernels/, holds. Refuses a change to the layouts or
+  // helpers in one that the launch code includes, since that would still use the old ones.
   void override_from(const std::filesystem::path& folder);
 
   // `roots` with everything that they include from here, directly or not. With `and_definitions`, a

@@ -30,8 +30,7 @@ Function load_function(const Device& device, const DeviceOptions& options, const
   int version = 0;
   check(driver().cuDriverGetVersion(&version), "asking after the driver");
   Compiler compiler{options, std::stoi(device.info().identity.architecture.substr(3)), version / 1000};
-  return {Context::of(0), compiler.code(kernel), kernel.name,
-          static_cast<int>(device.info().max_shared_bytes)};
+  return Context::of(0).function({kernel.name, compiler.code(kernel)});
 }
 
 // The two take turns. The counters are per launch.

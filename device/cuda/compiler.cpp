@@ -6,6 +6,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "device/fork.hpp"
 #include "device/range.hpp"
 
 namespace ft {
@@ -70,13 +71,15 @@ const Nvrtc& Compiler::nvrtc() const {
 
 std::string Compiler::code(const GpuKernel& kernel) {
   const std::string name = name_in_cache(kernel);
-  {
-    std::unique_lock lock{mutex_};
-    finished_.wait(lock, [&] { return in_progress_.insert(name).second; });
+  for (std::unique_lock lock{fork_safe_mutex()}; !in_progress_.insert(name).second; lock.lock()) {
+    const unsigned so_far = finished_;
+    lock.unlock();
+    finished_.wait(so_far);
   }
   const auto release = [this](const std::string* claimed) {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{fork_safe_mutex()};
     in_progress_.erase(*claimed);
+    ++finished_;
     finished_.notify_all();
   };
   const std::unique_ptr<const std::string, decltype(release)> claim{&name, release};

@@ -6,7 +6,7 @@
 // serve.
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -52,9 +52,9 @@ class Compiler {
   std::vector<std::string> versions_;  // whose entries serve, newest first
   std::once_flag warned_;
 
-  std::mutex mutex_;
-  std::condition_variable finished_;
-  std::set<std::string> in_progress_;
+  std::atomic<unsigned> finished_{
+      0};  // not a condition variable, whose destructor would hang in a forked child
+  std::set<std::string> in_progress_;  // under fork_safe_mutex()
 };
 
 }  // namespace ft

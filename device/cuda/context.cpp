@@ -3,24 +3,35 @@
 #include <algorithm>
 #include <map>
 
-#include "core/integers.hpp"
+#include "core/text.hpp"
 
 namespace ft {
+namespace {
 
-Context& Context::of(int ordinal) {
+CUcontext retain_primary(CUdevice device) {
+  CUcontext handle = nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&handle, device), "opening the GPU");
+  return handle;
+}
+
+}  // namespace
+
+Code::Code(std::string kernel_name, std::string cubin_or_ptx)
+    : name{std::move(kernel_name)}, bytes{std::move(cubin_or_ptx)}, digest{ft::digest(bytes)} {}
+
+Context& Context::of(CUdevice device) {
+  const BesideCapture beside;
   static std::mutex mutex;
-  static auto& contexts = *new std::map<int, Context*>;
+  static auto& contexts = *new std::map<CUdevice, Context*>;
   const std::lock_guard lock{mutex};
-  Context*& context = contexts[ordinal];
-  if (context == nullptr) context = new Context{ordinal};
+  Context*& context = contexts[device];
+  if (context == nullptr || !context->alive()) context = new Context{device};
   return *context;
 }
 
-Context::Context(int ordinal) {
-  CUdevice device = 0;
-  check(driver().cuDeviceGet(&device, ordinal), "finding the GPU");
-  check(driver().cuDevicePrimaryCtxRetain(&handle_, device), "opening the GPU");
-  upload_stream_ = new_stream();
+Context::Context(CUdevice device)
+    : device_{device}, handle_{retain_primary(device)}, weights_{*this, new_stream()} {
+  check(driver().cuCtxGetId(handle_, &id_), "opening the GPU");
 }
 
 CUstream Context::new_stream() const {
@@ -35,36 +46,33 @@ Buffer Context::allocate(std::int64_t bytes) const {
   CUdeviceptr address = 0;
   check(driver().cuMemAlloc(&address, std::max<std::int64_t>(bytes, 1)), "allocating GPU memory");
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers
-  return {reinterpret_cast<std::byte*>(address), [context = handle_](std::byte* memory) {
-            const InContext in{context};
+  return {reinterpret_cast<std::byte*>(address), [this](std::byte* memory) {
+            if (!alive()) return;  // the address may be someone else's by now
+            const InContext in{handle_};
             driver().cuMemFree(device_address(memory));
           }};
 }
 
-Buffer Context::constants(const std::vector<std::byte>& bytes) {
-  // cuMemFree waits for the launches that may still read the memory, so free seldom and much at once.
-  constexpr std::int64_t kFreeFrom = 4 << 20;
-  const BesideCapture beside;
-  std::vector<Buffer> to_free;
-  {
-    const std::lock_guard lock{mutex_};
-    if (dropped_bytes_ >= kFreeFrom) {
-      to_free.swap(dropped_);
-      dropped_bytes_ = 0;
-    }
-  }
-  to_free.clear();
+Function Context::function(const Code& code) {
+  const Driver& api = driver();
+  const std::lock_guard lock{mutex_};
+  if (const auto known = functions_.find(code.digest); known != functions_.end()) return known->second;
 
   const InContext in{handle_};
-  Buffer memory = allocate(std::ssize(bytes));
-  check(driver().cuMemcpyHtoDAsync(device_address(memory.get()), bytes.data(), bytes.size(), upload_stream_),
-        "copying weights");
-  check(driver().cuStreamSynchronize(upload_stream_), "copying weights");
-  return {memory.get(), [this, memory, size = round_up(std::ssize(bytes), 512)](std::byte*) mutable {
-            const std::lock_guard lock{mutex_};
-            dropped_.push_back(std::move(memory));
-            dropped_bytes_ += size;
-          }};
+  const BesideCapture beside;
+  CUmodule module = nullptr;
+  Function function;
+  auto& [handle, resources] = function;
+  check(api.cuModuleLoadData(&module, code.bytes.c_str()), "loading a kernel");
+  check(api.cuModuleGetFunction(&handle, module, code.name.c_str()), "finding a kernel");
+  api.cuFuncGetAttribute(&resources.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, handle);
+  api.cuFuncGetAttribute(&resources.spill_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, handle);
+  api.cuFuncGetAttribute(&resources.shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, handle);
+  const int most = attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  check(api.cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                               most - resources.shared_bytes),
+        "allowing a kernel its shared memory");
+  return functions_[code.digest] = function;
 }
 
 }  // namespace ft

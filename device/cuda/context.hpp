@@ -1,38 +1,65 @@
-// A GPU's primary context, with the memory in it.
+// A GPU's primary context, with the kernels and memory in it.
 #pragma once
 
 #include <mutex>
-#include <vector>
+#include <string>
+#include <unordered_map>
 
 #include "device/cuda/driver.hpp"
+#include "device/cuda/weights.hpp"
 #include "device/device.hpp"
 
 namespace ft {
 
-// One per GPU, for the life of the process, since plans and graphs may outlive everything else.
+// A compiled kernel.
+struct Code {
+  Code(std::string kernel_name, std::string cubin_or_ptx);
+
+  std::string name;
+  std::string bytes;
+  std::string digest;
+};
+
+// A loaded one.
+struct Function {
+  CUfunction handle = nullptr;
+  Resources resources;
+};
+
+// Never destroyed, since plans and graphs may outlive everything else. Safe from many threads.
 class Context {
  public:
-  static Context& of(int ordinal);
+  // A reset of the device, as by cudaDeviceReset, ends all that was in its context. This then gives a new
+  // one.
+  static Context& of(CUdevice device);
 
+  // False after a reset.
+  [[nodiscard]] bool alive() const {
+    unsigned long long id = 0;
+    return driver().cuCtxGetId(handle_, &id) == CUDA_SUCCESS && id == id_;
+  }
+
+  [[nodiscard]] CUdevice device() const { return device_; }
   [[nodiscard]] CUcontext handle() const { return handle_; }
   // Waits for no other stream, and no other waits for it.
   [[nodiscard]] CUstream new_stream() const;
 
   [[nodiscard]] Buffer allocate(std::int64_t bytes) const;
+  [[nodiscard]] WeightStore& weights() { return weights_; }
 
-  // A copy of `bytes` on the GPU, ready when this returns. The last reference may be dropped anywhere,
-  // even where CUDA must not be called: the memory is freed by a later call of this function.
-  [[nodiscard]] Buffer constants(const std::vector<std::byte>& bytes);
+  // Each kernel is loaded once for all selectors, and never unloaded: a graph may launch it at any time.
+  [[nodiscard]] Function function(const Code& code);
 
  private:
-  explicit Context(int ordinal);
+  explicit Context(CUdevice device);
 
-  CUcontext handle_ = nullptr;
-  CUstream upload_stream_ = nullptr;
+  CUdevice device_;
+  CUcontext handle_;
+  unsigned long long id_ = 0;  // the handle stays the same across a reset, and this does not
+  WeightStore weights_;
 
   std::mutex mutex_;
-  std::vector<Buffer> dropped_;
-  std::int64_t dropped_bytes_ = 0;
+  std::unordered_map<std::string, Function> functions_;  // by the code's digest
 };
 
 inline CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <optional>
 #include <tuple>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 #include "device/cuda/cuda_plan.hpp"
 #include "device/cuda/graph_replay.hpp"
 #include "device/cuda/monitor.hpp"
+#include "device/fork.hpp"
 
 namespace ft {
 namespace {
@@ -25,12 +27,6 @@ CUdevice handle_of(int ordinal) {
   return device;
 }
 
-int attribute(CUdevice device, CUdevice_attribute which) {
-  int value = 0;
-  check(driver().cuDeviceGetAttribute(&value, which, device), "asking after the GPU");
-  return value;
-}
-
 std::string text_attribute(CUdevice device, CUresult (*get)(char*, int, CUdevice)) {
   std::array<char, 256> text{};
   check(get(text.data(), text.size(), device), "asking after the GPU");
@@ -40,6 +36,12 @@ std::string text_attribute(CUdevice device, CUresult (*get)(char*, int, CUdevice
 int capability(CUdevice device) {
   return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+Monitor::Uuid uuid_of(CUdevice device) {
+  CUuuid uuid{};
+  check(driver().uuid(&uuid, device), "asking after the GPU");
+  return std::bit_cast<Monitor::Uuid>(uuid);
 }
 
 // 13000 for CUDA 13.0.
@@ -54,7 +56,7 @@ class CudaDevice final : public Device {
   CudaDevice(int ordinal, DeviceOptions options)
       : device_{handle_of(ordinal)},
         compiler_{std::move(options), capability(device_), driver_version() / 1000},
-        context_{Context::of(ordinal)},
+        context_{Context::of(device_)},
         info_{.identity = {DeviceKind::cuda, text_attribute(device_, driver().cuDeviceGetName),
                            fmt::format("sm_{}", capability(device_)), "nvrtc " + compiler_.version()},
               .processors = attribute(device_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
@@ -65,14 +67,15 @@ class CudaDevice final : public Device {
   const Compiler& compiler() const { return compiler_; }
 
   void compile(const GpuKernel& kernel) override {
-    if (!loaded(kernel.source())) compiler_.code(kernel);
+    if (!known_code(kernel.source())) compiler_.code(kernel);
   }
 
   std::unique_ptr<Plan> load(Recipe recipe) override {
-    std::vector<Function> functions;
-    for (const Launch& launch : recipe.launches)
-      functions.push_back(function(std::get<GpuCall>(launch.call).kernel));
-    return std::make_unique<CudaPlan>(context_, std::move(recipe), functions);
+    driver();  // throws in a forked child, which must take none of the locks below
+    const MayFork may_fork;
+    std::vector<std::shared_ptr<const Code>> codes;
+    for (const Launch& launch : recipe.launches) codes.push_back(code(std::get<GpuCall>(launch.call).kernel));
+    return std::make_unique<CudaPlan>(device_, std::move(recipe), std::move(codes));
   }
 
   std::int64_t free_bytes() override {
@@ -123,7 +126,7 @@ class CudaDevice final : public Device {
   }
 
   Conditions conditions() override {
-    if (!monitor_) monitor_.emplace(text_attribute(device_, driver().cuDeviceGetPCIBusId));
+    if (!monitor_) monitor_.emplace(text_attribute(device_, driver().cuDeviceGetPCIBusId), uuid_of(device_));
     return monitor_->read();
   }
 
@@ -133,31 +136,29 @@ class CudaDevice final : public Device {
     return stream_;
   }
 
-  std::optional<Function> loaded(const std::string& source) {
-    const std::lock_guard lock{mutex_};
-    const auto found = functions_.find(source);
-    return found == functions_.end() ? std::nullopt : std::optional{found->second};
+  std::shared_ptr<const Code> known_code(const std::string& source) {
+    const std::lock_guard lock{fork_safe_mutex()};
+    const auto found = codes_.find(source);
+    return found == codes_.end() ? nullptr : found->second;
   }
 
-  Function function(const GpuKernel& kernel) {
+  std::shared_ptr<const Code> code(const GpuKernel& kernel) {
     const std::string source = kernel.source();
-    if (const auto known = loaded(source)) return *known;
-    const std::string code = compiler_.code(kernel);
-    compiler_.dump(kernel, code);
-    const std::lock_guard lock{mutex_};
-    const auto max_shared_bytes = static_cast<int>(info_.max_shared_bytes);
-    return functions_.try_emplace(source, context_, code, kernel.name, max_shared_bytes).first->second;
+    if (auto known = known_code(source)) return known;
+    const auto code = std::make_shared<const Code>(kernel.name, compiler_.code(kernel));
+    compiler_.dump(kernel, code->bytes);
+    const std::lock_guard lock{fork_safe_mutex()};
+    return codes_.try_emplace(source, code).first->second;
   }
 
   CUdevice device_;
   Compiler compiler_;
-  Context& context_;
+  Context& context_;  // for measuring; plans find their own, which is another after a reset
   DeviceInfo info_;
   CUstream stream_ = nullptr;
   std::optional<Monitor> monitor_;
 
-  std::mutex mutex_;
-  std::unordered_map<std::string, Function> functions_;  // by source
+  std::unordered_map<std::string, std::shared_ptr<const Code>> codes_;  // by source
 };
 
 }  // namespace
@@ -169,6 +170,7 @@ int cuda_device_count() {
 }
 
 std::unique_ptr<Device> open_cuda_device(int ordinal, DeviceOptions options) try {
+  const MayFork may_fork;
   driver();
   const BesideCapture beside;
   return std::make_unique<CudaDevice>(ordinal, std::move(options));

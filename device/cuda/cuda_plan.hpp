@@ -2,40 +2,42 @@
 #pragma once
 
 #include <atomic>
+#include <forward_list>
 #include <memory>
-#include <string>
+#include <mutex>
 #include <vector>
 
 #include "device/cuda/context.hpp"
 
 namespace ft {
 
-// One loaded kernel. Never unloaded: a graph may launch it at any time, and kernels are few.
-struct Function {
-  Function(const Context& context, const std::string& code, const std::string& name, int max_shared_bytes);
-
-  CUfunction handle = nullptr;
-  Resources resources;
-};
-
 class CudaPlan final : public Plan {
  public:
-  // One function per launch.
-  CudaPlan(Context& context, Recipe recipe, const std::vector<Function>& functions);
+  // One code per launch.
+  CudaPlan(CUdevice device, Recipe recipe, std::vector<std::shared_ptr<const Code>> codes);
 
+  // After a reset of the device, it first loads all again.
   void run(const RunArguments& run) const override;
-  [[nodiscard]] Resources resources() const override { return resources_; }
+  [[nodiscard]] Resources resources() const override;
 
  private:
-  // Where `stream` is being captured, makes the graph a co-owner of the constants.
-  void pin_to_capture(CUstream stream) const;
+  // What a reset destroys.
+  struct Loaded {
+    Context& context;
+    std::vector<Function> functions;
+    std::shared_ptr<Weights> weights;
+  };
 
-  CUcontext context_;
-  std::vector<Launch> launches_;
-  std::vector<CUfunction> functions_;
-  Buffer constants_;
-  Resources resources_;
-  mutable std::atomic<cuuint64_t> pinned_capture_{~cuuint64_t{0}};
+  const Loaded& load() const;
+
+  CUdevice device_;
+  Recipe recipe_;
+  std::vector<std::shared_ptr<const Code>> codes_;
+
+  mutable std::mutex mutex_;
+  mutable std::forward_list<Loaded>
+      loads_;  // the latest first; another thread may still look at an older one
+  mutable std::atomic<const Loaded*> latest_;
 };
 
 }  // namespace ft

@@ -3,6 +3,8 @@
 
 #include <cuda.h>
 
+#include <optional>
+
 #include "device/cuda/library.hpp"
 
 namespace ft {
@@ -21,6 +23,8 @@ struct Driver {
   FT_IMPORT(cuDeviceGetPCIBusId);
   FT_IMPORT(cuDevicePrimaryCtxRetain);
   FT_IMPORT(cuCtxGetCurrent);
+  FT_IMPORT(cuCtxGetDevice);
+  FT_IMPORT(cuCtxGetId);
   FT_IMPORT(cuCtxPushCurrent);
   FT_IMPORT(cuCtxPopCurrent);
   FT_IMPORT(cuModuleLoadData);
@@ -36,6 +40,7 @@ struct Driver {
   FT_IMPORT(cuMemcpyDtoDAsync);
   FT_IMPORT(cuMemsetD16Async);
   FT_IMPORT(cuStreamCreate);
+  FT_IMPORT(cuStreamGetId);
   FT_IMPORT(cuStreamSynchronize);
   FT_IMPORT(cuStreamBeginCapture);
   FT_IMPORT(cuStreamEndCapture);
@@ -49,6 +54,7 @@ struct Driver {
   FT_IMPORT(cuEventCreate);
   FT_IMPORT(cuEventDestroy);
   FT_IMPORT(cuEventRecord);
+  FT_IMPORT(cuEventQuery);
 
   // CUDA 13's header maps these two names to versions that the first drivers of CUDA 12 lack.
   using ElapsedTime = CUresult(float*, CUevent, CUevent);
@@ -56,9 +62,18 @@ struct Driver {
                                size_t*);
   ElapsedTime* const elapsed_time = library.function<ElapsedTime>("cuEventElapsedTime");
   CaptureInfo* const capture_info = library.function<CaptureInfo>("cuStreamGetCaptureInfo_v2");
+
+  // CUDA 12's header maps this name to a version that gives the whole card's UUID for a MIG instance.
+  using GetUuid = CUresult(CUuuid*, CUdevice);
+  GetUuid* const uuid = library.function<GetUuid>("cuDeviceGetUuid_v2");
+
+  // Null before CUDA 12.4, which has no green contexts.
+  using GreenContextOf = CUresult(CUstream, void**);
+  GreenContextOf* const green_context_of = library.function_if_any<GreenContextOf>("cuStreamGetGreenCtx");
 };
 
-// Null on a machine with no NVIDIA GPU. Throws NoDevice where there is one that cannot be used.
+// Null on a machine with no NVIDIA GPU. Throws NoDevice where there is one that cannot be used, as in a child
+// that was forked after CUDA had started.
 const Driver* find_driver();
 // Throws NoDevice in both cases.
 const Driver& driver();
@@ -69,13 +84,21 @@ inline void check(CUresult result, const char* what) {
   if (result != CUDA_SUCCESS) throw_cuda_error(result, what);
 }
 
-// Makes a context current until the end of the scope, unless it is already.
+int attribute(CUdevice device, CUdevice_attribute which);
+
+// Whether the thread's current context is a green one, a share of this device's multiprocessors.
+bool in_green_context(CUdevice device);
+
+// Makes a context current until the end of the scope, unless it is already. A green context shares the
+// primary one's kernels and memory, but has its own default stream, so a launch must stay in it.
 class InContext {
  public:
-  explicit InContext(CUcontext context) {
+  explicit InContext(CUcontext context, std::optional<CUdevice> or_green_one_of = {}) {
     CUcontext current = nullptr;
     driver().cuCtxGetCurrent(&current);
-    pushed_ = current != context && driver().cuCtxPushCurrent(context) == CUDA_SUCCESS;
+    if (current == context || (current != nullptr && or_green_one_of && in_green_context(*or_green_one_of)))
+      return;
+    pushed_ = driver().cuCtxPushCurrent(context) == CUDA_SUCCESS;
   }
   InContext(const InContext&) = delete;
   InContext& operator=(const InContext&) = delete;
@@ -84,7 +107,7 @@ class InContext {
   }
 
  private:
-  bool pushed_;
+  bool pushed_ = false;
 };
 
 // Lets this thread allocate, free and load until the end of the scope, although a capture is under way.

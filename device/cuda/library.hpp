@@ -21,10 +21,14 @@ class Library {
   [[nodiscard]] const std::string& error() const { return error_; }
 
   template <class Function>
+  [[nodiscard]] Function* function_if_any(const char* name) const {
+    return reinterpret_cast<Function*>(dlsym(handle_, name));
+  }
+
+  template <class Function>
   [[nodiscard]] Function* function(const char* name) const {
-    void* address = dlsym(handle_, name);
-    if (address == nullptr) throw NoDevice{path_ + " has no " + name + "; firtune needs CUDA 12 or later"};
-    return reinterpret_cast<Function*>(address);
+    if (auto* found = function_if_any<Function>(name)) return found;
+    throw NoDevice{path_ + " has no " + name + "; firtune needs CUDA 12 or later"};
   }
 
  private:

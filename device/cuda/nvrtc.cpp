@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 
 #include "core/text.hpp"
 #include "device/cuda/library.hpp"
@@ -89,6 +90,7 @@ std::string Nvrtc::try_open(const std::string& path, int capability, int driver_
   api.nvrtcGetNumSupportedArchs(&count);
   std::vector<int> supported(count);
   api.nvrtcGetSupportedArchs(supported.data());
+  supported_ = supported;
   std::erase_if(supported, [&](int architecture) { return architecture > capability; });
   if (supported.empty()) return fmt::format("{} no longer compiles for sm_{}", path, capability);
   const int best = *std::max_element(supported.begin(), supported.end());
@@ -131,7 +133,10 @@ std::string Nvrtc::compile(const std::string& name, const std::string& source,
   };
   if (result == NVRTC_SUCCESS) {
     const std::vector<std::string> flags = options(target_);
+    // NVRTC before 12.6.2 leaves the thread in the C locale, in which Python cannot read UTF-8.
+    const locale_t locale = uselocale(nullptr);
     result = api_->nvrtcCompileProgram(program, static_cast<int>(flags.size()), c_strings(flags).data());
+    uselocale(locale);
   }
   if (result != NVRTC_SUCCESS) {
     const std::string log = fetch(api_->nvrtcGetProgramLogSize, api_->nvrtcGetProgramLog);

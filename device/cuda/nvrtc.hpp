@@ -20,6 +20,8 @@ class Nvrtc {
   // "sm_90"; or "compute_90" for a card newer than the compiler, whose driver then compiles the PTX.
   [[nodiscard]] const std::string& target() const { return target_; }
   [[nodiscard]] bool makes_ptx() const { return target_.starts_with("compute_"); }
+  // The capabilities for which it makes cubins, in rising order.
+  [[nodiscard]] const std::vector<int>& supported() const { return supported_; }
   [[nodiscard]] static std::vector<std::string> options(const std::string& target);
 
   // A cubin or PTX. Safe from many threads. Throws DeviceError with the compiler's log.
@@ -36,6 +38,7 @@ class Nvrtc {
   std::string version_;
   std::string path_;
   std::string target_;
+  std::vector<int> supported_;
 };
 
 }  // namespace ft

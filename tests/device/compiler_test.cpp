@@ -4,9 +4,11 @@
 
 #include <gmock/gmock.h>
 
+#include <clocale>
 #include <set>
 
 #include "core/files.hpp"
+#include "device/cuda/monitor.hpp"
 #include "tests/support/families.hpp"
 #include "tests/support/system.hpp"
 #include "tests/support/values.hpp"
@@ -85,6 +87,55 @@ TEST(Compiler, AFailureCarriesTheLog) {
         compiler.code({"broken", kSmallKernel.file, {}});
       },
       testing::ThrowsMessage<DeviceError>(HasSubstr("kPerThread")));
+}
+
+class FakeNvidia : public testing::Test {
+ protected:
+  void SetUp() override {
+    const fs::path nvrtc = Nvrtc{environment("FIRTUNE_NVRTC"), 90, 13}.path();
+    const Finished built = run_program(
+        {"cc", "-shared", "-fPIC", "tests/device/fake_nvidia.c", "-o", library, "-Wl,--no-as-needed", nvrtc});
+    ASSERT_EQ(built.status, 0) << built.err;
+  }
+
+  const ScratchDir dir;
+  const std::string library = dir / "libfake.so";
+};
+
+TEST_F(FakeNvidia, ACompileLeavesTheThreadsLocaleAlone) {
+  std::ignore = Nvrtc{library, 90, 13}.compile("empty", "", {});
+  EXPECT_EQ(uselocale(nullptr), LC_GLOBAL_LOCALE);
+}
+
+TEST_F(FakeNvidia, TheMonitorCountsAMigInstancesOwnProcessesAndAdmitsWhatItCannotTell) {
+  const auto read = [&](unsigned char first, const char* card = "0000:01:00.0") {
+    return Monitor{card, {first, 0xab}, library}.read();
+  };
+  EXPECT_EQ(read(1), (Conditions{.throttled = true, .other_processes = 2}));
+  EXPECT_EQ(read(2), Conditions{.throttled = true});
+  for (const unsigned char silent : {3, 4, 5})
+    EXPECT_EQ(read(silent), (Conditions{.throttled = true, .unknown = true}));
+  EXPECT_EQ(read(2, "0000:02:00.0"), Conditions{.unknown = true});
+  EXPECT_EQ(Monitor("0000:01:00.0", {}, "/nowhere").read(), Conditions{.unknown = true});
+}
+
+TEST(KernelDir, RefusesAChangeThatTheLaunchCodeWouldMiss) {
+  const auto override_with = [](const std::string& name, const std::string& from, const std::string& to) {
+    const ScratchDir folder;
+    std::string text = read_file("kernels/" + name);
+    folder.write(name, text.replace(text.find(from), from.size(), to));
+    Sources sources = builtin_sources();
+    sources.override_from(folder.path());
+    EXPECT_EQ(sources.closure({"kernels/" + name}).at("kernels/" + name), text);
+  };
+  const auto refused = testing::ThrowsMessage<InputError>(HasSubstr("Rebuild"));
+  EXPECT_THAT([&] { override_with("upfirdn2d/tiled_params.cuh", "Params {", "Params { int more;"); },
+              refused);
+  EXPECT_THAT([&] { override_with("common/divisor.cuh", "int shift = 0", "int shift = 1"); }, refused);
+  EXPECT_THAT([&] { override_with("upfirdn2d/gather.cuh", "Index end;", "Index end, more;"); }, refused);
+  override_with("upfirdn2d/tiled_params.cuh", "Params {", "Params\r\n{  // int more;\r\n");
+  override_with("upfirdn2d/gather.cuh", "total += sum", "total -= sum");
+  override_with("upfirdn2d/tiled.cuh", "#include", "struct More;\n#include");
 }
 
 TEST(CompileCache, HasAnEntryPerSourceAndArchitecture) {
