@@ -10,6 +10,11 @@ namespace ft {
 
 std::span<const EmbeddedFile> embedded_tables();
 
+const Catalog& builtin_catalog() {
+  static const auto& catalog = *new Catalog{builtin_families(), builtin_sources()};
+  return catalog;
+}
+
 std::string_view builtin_table_text() { return embedded_tables().front().text; }
 
 const Table& builtin_table_for(const Problem& problem) {

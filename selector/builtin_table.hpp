@@ -1,11 +1,14 @@
-// tables/h100.json, which is built into the library.
+// What is built into the library: tables/h100.json, and the families.
 #pragma once
 
 #include <string_view>
 
 #include "formats/table.hpp"
+#include "kernels/catalog.hpp"
 
 namespace ft {
+
+const Catalog& builtin_catalog();
 
 std::string_view builtin_table_text();
 

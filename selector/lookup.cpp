@@ -33,6 +33,7 @@ bool same_kernels(const Recipe& a, const Recipe& b) {
 
 std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIdentity& device,
                                        const Catalog& catalog) {
+  if (failed_config(entry)) return "it failed a check";
   const Family* family = catalog.find(entry.config.family, entry.problem, device.kind);
   if (family == nullptr) return "there is no such family";
   return family->space(entry.problem, {device}).stranger(entry.config.parameters);
@@ -50,6 +51,7 @@ Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Fallback f
 void Lookup::list(const DeviceTable& section, std::vector<std::string>& retired) {
   std::unordered_map<std::string, std::vector<Neighbours::Point>> classes;
   for (const TableEntry& entry : section.entries) {
+    if (failed_config(entry)) failed_.emplace(entry.problem.class_label(), Listed{&entry, &section.device});
     if (const auto why = why_retired(entry, section.device, catalog_)) {
       retired.push_back(fmt::format("\"{}\", with {}: {}", entry.name, entry.config.family, *why));
       continue;
@@ -66,14 +68,79 @@ void Lookup::list(const DeviceTable& section, std::vector<std::string>& retired)
 
 Choice Lookup::choose(const Problem& problem, const DeviceInfo& device, bool allow_nondeterministic) const {
   const auto usable = [&](const Listed& listed) {
-    return listed.device->kind == device.identity.kind &&
-           !catalog_.refusal(listed.entry->config, problem, device) &&
-           (listed.family->deterministic || allow_nondeterministic);
+    return can_run(listed, problem, device, allow_nondeterministic);
   };
-  std::optional<Listed> found = from_table(problem, device.identity, usable);
-  if (!found) found = from_fallback(problem, device.identity, usable);
-  if (!found) return {.config = catalog_.default_config(problem, device)};
+  // A time says little of another kernel, and a deployment would lack that kernel.
+  const std::optional<Listed> tuned = from_table(problem, device.identity, [&](const Listed& listed) {
+    return resembles(listed.entry->problem, problem) && usable(listed) &&
+           keeps_kernels(*listed.entry, problem, device);
+  });
+  if (tuned && tuned->entry->problem == problem && tuned->device->same_model(device.identity))
+    return choice_of(*tuned, problem, device);
+
+  const std::optional<Listed> built_in = from_fallback(problem, device.identity, usable);
+  if (!tuned && !built_in) return {.config = default_config(problem, device)};
+  if (!tuned || !built_in) return choice_of(tuned ? *tuned : *built_in, problem, device);
+  const auto distance = [&](const Listed& listed) {
+    return squared_distance(listed.entry->problem.features(), problem.features());
+  };
+  const bool built_in_wins = built_in->entry->problem == problem ||
+                             tuned->device->architecture != device.identity.architecture ||
+                             distance(*built_in) < distance(*tuned);
+  return choice_of(built_in_wins ? *built_in : *tuned, problem, device);
+}
+
+std::optional<Choice> Lookup::nearest_checked(const Problem& problem, const DeviceInfo& device,
+                                              bool allow_nondeterministic) const {
+  const std::optional<Listed> found = from_table(problem, device.identity, [&](const Listed& listed) {
+    return can_run(listed, problem, device, allow_nondeterministic) &&
+           choice_of(listed, problem, device).checked;
+  });
+  if (!found) return {};
   return choice_of(*found, problem, device);
+}
+
+Config Lookup::default_config(const Problem& problem, const DeviceInfo& device) const {
+  Config usual = catalog_.default_config(problem, device);
+  if (!has_failed(usual, problem, device)) return usual;
+  for (const Family* family : catalog_.families(problem, device.identity.kind)) {
+    if (!family->deterministic || family->refusal(problem)) continue;
+    const std::optional<Parameters> point = family->space(problem, device).default_point();
+    if (point && !has_failed({family->name, *point}, problem, device)) return {family->name, *point};
+  }
+  throw InputError{{.field = "every kernel for " + problem.class_label(),
+                    .value = "marked in the table as having failed a check",
+                    .expected = "one that has not",
+                    .remedy = "Tune those workloads again."}};
+}
+
+bool Lookup::can_run(const Listed& listed, const Problem& problem, const DeviceInfo& device,
+                     bool allow_nondeterministic) const {
+  const Config& config = listed.entry->config;
+  return listed.device->kind == device.identity.kind && !catalog_.refusal(config, problem, device) &&
+         (listed.family->deterministic || allow_nondeterministic) && !has_failed(config, problem, device);
+}
+
+bool Lookup::has_failed(const Config& config, const Problem& problem, const DeviceInfo& device) const {
+  if (failed_.empty()) return false;
+  const auto [first, last] = failed_.equal_range(problem.class_label());
+  return std::any_of(first, last, [&](const auto& labelled) {
+    const Listed& listed = labelled.second;
+    const Config failed = *failed_config(*listed.entry);
+    if (listed.device->architecture != device.identity.architecture || failed.family != config.family)
+      return false;
+    if (catalog_.refusal(failed, listed.entry->problem, device)) return failed == config;
+    // A CPU family has one kernel for all its values.
+    return (failed == config || device.identity.kind == DeviceKind::cuda) &&
+           same_kernels(catalog_.lower(failed, listed.entry->problem, device),
+                        catalog_.lower(config, problem, device));
+  });
+}
+
+bool Lookup::keeps_kernels(const TableEntry& entry, const Problem& problem, const DeviceInfo& device) const {
+  return entry.problem == problem || (!catalog_.refusal(entry.config, entry.problem, device) &&
+                                      same_kernels(catalog_.lower(entry.config, entry.problem, device),
+                                                   catalog_.lower(entry.config, problem, device)));
 }
 
 bool Lookup::has_entries_for(const DeviceIdentity& device) const {
@@ -131,13 +198,10 @@ std::optional<Lookup::Listed> Lookup::from_fallback(const Problem& problem, cons
 
 Choice Lookup::choice_of(const Listed& listed, const Problem& problem, const DeviceInfo& device) const {
   const TableEntry& entry = *listed.entry;
-  const bool same_problem = entry.problem == problem;
   const bool checked = listed.device->architecture == device.identity.architecture &&
                        entry.fingerprint == catalog_.fingerprint(*listed.family) &&
-                       (same_problem || (!catalog_.refusal(entry.config, entry.problem, device) &&
-                                         same_kernels(catalog_.lower(entry.config, entry.problem, device),
-                                                      catalog_.lower(entry.config, problem, device))));
-  const Match on_this_device = same_problem ? Match::exact : Match::nearest;
+                       keeps_kernels(entry, problem, device);
+  const Match on_this_device = entry.problem == problem ? Match::exact : Match::nearest;
   return {.config = entry.config,
           .match = listed.device->same_model(device.identity) ? on_this_device : Match::other_device,
           .checked = checked,

@@ -31,7 +31,8 @@ struct Choice {
   bool from_fallback = false;
 };
 
-// Why this release cannot use the entry: it lacks the family, or one of the values.
+// Why this release cannot use the entry: it has failed a check, or the release lacks the family, or one of
+// the values.
 std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIdentity& device,
                                        const Catalog& catalog);
 
@@ -45,18 +46,15 @@ class Lookup {
   Lookup(const Lookup&) = delete;
   Lookup& operator=(const Lookup&) = delete;
 
-  // The exact entry; else the nearest of the same class that is valid for this problem; else the same on
-  // the closest other device; else the nearest that resembles it among the fallback's for this GPU
-  // architecture; else the default rule.
+  // The table's exact entry for this model; else the nearest entry, of the table or the fallback, among those
+  // that resemble the problem; else the default rule. docs/selector.md has the order. Never what has failed a
+  // check: where that leaves nothing, it throws InputError.
   [[nodiscard]] Choice choose(const Problem& problem, const DeviceInfo& device,
                               bool allow_nondeterministic) const;
 
-  // Those that have a section in the table.
-  [[nodiscard]] std::vector<DeviceIdentity> devices() const {
-    std::vector<DeviceIdentity> all;
-    for (const DeviceTable& section : table_.devices) all.push_back(section.device);
-    return all;
-  }
+  // The table's nearest entry whose kernels count as checked for this problem, however unlike its own.
+  [[nodiscard]] std::optional<Choice> nearest_checked(const Problem& problem, const DeviceInfo& device,
+                                                      bool allow_nondeterministic) const;
 
   // Whether the table has an entry that was tuned on this model.
   [[nodiscard]] bool has_entries_for(const DeviceIdentity& device) const;
@@ -82,6 +80,13 @@ class Lookup {
                                                  const Usable& usable) const;
   [[nodiscard]] std::optional<Listed> from_fallback(const Problem& problem, const DeviceIdentity& device,
                                                     const Usable& usable) const;
+  [[nodiscard]] Config default_config(const Problem& problem, const DeviceInfo& device) const;
+  [[nodiscard]] bool can_run(const Listed& listed, const Problem& problem, const DeviceInfo& device,
+                             bool allow_nondeterministic) const;
+  [[nodiscard]] bool has_failed(const Config& config, const Problem& problem, const DeviceInfo& device) const;
+  // Whether the entry compiles to the same kernels for this problem as for its own.
+  [[nodiscard]] bool keeps_kernels(const TableEntry& entry, const Problem& problem,
+                                   const DeviceInfo& device) const;
   [[nodiscard]] Choice choice_of(const Listed& listed, const Problem& problem,
                                  const DeviceInfo& device) const;
 
@@ -91,6 +96,7 @@ class Lookup {
   std::vector<Listed> listed_;
   std::unordered_map<std::string, std::vector<std::size_t>> by_problem_;
   std::unordered_map<std::string, std::vector<Kin>> by_class_;
+  std::unordered_multimap<std::string, Listed> failed_;  // by class; these have no family
 };
 
 }  // namespace ft

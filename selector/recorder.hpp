@@ -7,14 +7,12 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <unordered_map>
 
 #include "core/errors.hpp"
 #include "core/problem.hpp"
 
 namespace ft {
-
-// Equal for problems that differ only in sizes, and whose sizes lie in the same half-octaves.
-std::string pool_of(const Problem& problem);
 
 // Safe from many threads, and across a fork.
 class Recorder {
@@ -25,8 +23,10 @@ class Recorder {
   // warns that nothing was recorded. Refuses a path that cannot be written or holds something else.
   static Recorder& of(const std::filesystem::path& path);
 
-  // Where to count the runs of this problem. Writes the file every few seconds, for programs that are killed.
-  Count& count_for(const Problem& problem, const Warn& warn);
+  // Where to count the runs of this problem, and of the rest of its pool.
+  Count& count_for(const Problem& problem);
+  // Writes every few seconds, for programs that are killed.
+  void write_if_due(const Warn& warn);
   // Adds the runs since the last write to the file. A failure only warns, and the counts wait for the next.
   void write(const Warn& warn);
 
@@ -42,7 +42,11 @@ class Recorder {
 
   explicit Recorder(std::filesystem::path path);
 
-  static void watch_exit_and_fork();
+  static void finish_all();
+  static void start_in_child();
+  static const int fork_handler_;
+
+  [[nodiscard]] std::string known_pool_of(const Problem& problem);
   void add_to_file();
   [[nodiscard]] bool nothing_recorded() const;
 
@@ -50,7 +54,8 @@ class Recorder {
   const std::filesystem::file_time_type time_at_start_;  // of the file
   bool forked_ = false;
   std::map<std::string, Pool> pools_;
-  Clock::time_point written_ = Clock::now();
+  std::unordered_map<std::string, std::string> known_pools_;  // by problem, since finding one is slow
+  std::atomic<Clock::time_point> written_{Clock::now()};
   bool written_any_ = false;
   bool warned_ = false;
 };

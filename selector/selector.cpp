@@ -36,7 +36,8 @@ SelectedPlan::SelectedPlan(const Problem& problem, const Choice& choice, Device&
       table{std::move(table)},
       match{choice.match},
       checked{choice.checked},
-      footprint{std::ssize(recipe.constants) + 2048 * (std::ssize(recipe.launches) + 1)},
+      footprint{std::ssize(recipe.constants) * (device.info().identity.kind == DeviceKind::cuda ? 2 : 1) +
+                2048 * (std::ssize(recipe.launches) + 1)},
       range_name_{range_name("run", problem, config)} {
   const Range range{range_name("load", problem, config)};
   plan_ = device.load(std::move(recipe));
@@ -77,7 +78,9 @@ std::shared_ptr<const SelectedPlan> Selector::plan(const Problem& problem, int d
 
 std::shared_ptr<const SelectedPlan> Selector::plan(const Problem& problem, Device& device,
                                                    const PlanOptions& options) const {
-  const Choice choice = lookup_.choose(problem, device.info(), options.allow_nondeterministic);
+  Choice choice = lookup_.choose(problem, device.info(), options.allow_nondeterministic);
+  if (options.strict && !choice.checked)
+    choice = lookup_.nearest_checked(problem, device.info(), options.allow_nondeterministic).value_or(choice);
   if (options.strict && !choice.checked && !problem.empty()) {
     throw NotChecked{
         fmt::format("strict: the kernel for {} of {} (match: {}) has not been checked on {}.\n"
@@ -93,10 +96,16 @@ std::shared_ptr<const SelectedPlan> Selector::plan(const Problem& problem, Devic
 Device& Selector::open(int device, int threads) {
   std::unique_lock lock{mutex_};
   std::unique_ptr<Device>& opened = devices_[{device, threads}];
-  options_.threads = threads;
-  if (!opened) opened = open_device(device, options_);
+  if (opened) return *opened;
+  lock.unlock();  // a fork does not wait while a GPU opens
+  DeviceOptions options = options_;
+  options.threads = threads;
+  std::unique_ptr<Device> made = open_device(device, options);
+  lock.lock();
+  if (!opened) opened = std::move(made);
   const bool first_use = seen_.insert(device).second;
-  lock.unlock();  // the user's log may plan
+  lock.unlock();
+
   const DeviceIdentity& identity = opened->info().identity;
   if (first_use && !table_name_.empty() && !lookup_.has_entries_for(identity)) {
     options_.warn(fmt::format("the table {} has nothing for {} ({}). Run `firtune tune` with --device {}.",

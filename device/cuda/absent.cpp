@@ -23,6 +23,10 @@ std::unique_ptr<Device> open_cuda_device(int /*ordinal*/, DeviceOptions /*option
 
 void require_compiler(const Device& /*device*/) {}
 
+std::vector<Architecture> compilable_architectures(const DeviceOptions& /*options*/) {
+  throw NoDevice{std::string{"CUDA is "} + kAbsent};
+}
+
 std::string precompile(const std::vector<GpuKernel>& /*kernels*/, const Architecture& /*architecture*/,
                        const DeviceOptions& /*options*/, const std::function<void(double)>& /*progress*/) {
   throw NoDevice{std::string{"CUDA is "} + kAbsent};

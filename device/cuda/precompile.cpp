@@ -1,7 +1,5 @@
 #include "device/cuda/precompile.hpp"
 
-#include <fmt/format.h>
-
 #include <exception>
 #include <mutex>
 
@@ -10,14 +8,24 @@
 
 namespace ft {
 
+namespace {
+
+constexpr int kNewestDriver = 13;
+
+}  // namespace
+
+std::vector<Architecture> compilable_architectures(const DeviceOptions& options) {
+  constexpr int kOldestCard = 75;
+  const Nvrtc nvrtc{options.nvrtc, kOldestCard, kNewestDriver};
+  std::vector<Architecture> all;
+  for (const int capability : nvrtc.supported()) {
+    if (capability >= kOldestCard) all.push_back({capability});
+  }
+  return all;
+}
+
 std::string precompile(const std::vector<GpuKernel>& kernels, const Architecture& architecture,
                        const DeviceOptions& options, const std::function<void(double)>& progress) {
-  constexpr int kNewestDriver = 13;
-  const Nvrtc nvrtc{options.nvrtc, architecture.capability, kNewestDriver};
-  if (nvrtc.makes_ptx()) {
-    throw NoDevice{fmt::format("NVRTC {} ({}) is older than {}.\n  Set FIRTUNE_NVRTC to a newer libnvrtc.so.",
-                               nvrtc.version(), nvrtc.path(), architecture.name())};
-  }
   const Compiler compiler{options, architecture.capability, kNewestDriver};
 
   std::mutex mutex;

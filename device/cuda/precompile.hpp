@@ -1,7 +1,6 @@
 // Compiling for a GPU that is not at hand.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <string>
 #include <vector>
@@ -12,25 +11,15 @@ namespace ft {
 
 struct Architecture {
   int capability;
-  int max_shared_kib;  // per block: the multiprocessor's, less the 1 KiB that CUDA keeps from sm_80 on
 
   [[nodiscard]] std::string name() const { return "sm_" + std::to_string(capability); }
 };
 
-inline constexpr auto kArchitectures = std::to_array<Architecture>({{75, 64},
-                                                                    {80, 163},
-                                                                    {86, 99},
-                                                                    {87, 163},
-                                                                    {89, 99},
-                                                                    {90, 227},
-                                                                    {100, 227},
-                                                                    {103, 227},
-                                                                    {110, 227},
-                                                                    {120, 99},
-                                                                    {121, 99}});
+// Those that firtune runs on and the options' NVRTC compiles for. Throws NoDevice where there is none.
+std::vector<Architecture> compilable_architectures(const DeviceOptions& options);
 
-// Leaves a cubin of each kernel in the options' cache, and gives the version of the NVRTC that made them.
-// `progress` gets the fraction done, from one thread at a time.
+// For one of those. Leaves a cubin of each kernel in the options' cache, and gives the version of the NVRTC
+// that made them. `progress` gets the fraction done, from one thread at a time.
 std::string precompile(const std::vector<GpuKernel>& kernels, const Architecture& architecture,
                        const DeviceOptions& options, const std::function<void(double)>& progress);
 

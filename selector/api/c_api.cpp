@@ -6,14 +6,10 @@
 #include <cstdio>
 
 #include "selector/api/calls.hpp"
+#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
-
-const Catalog& builtin_catalog() {
-  static const auto& catalog = *new Catalog{builtin_families(), builtin_sources()};
-  return catalog;
-}
 
 // Empty where there is no table.
 std::string table_name(const firtune_selector_options& options) {
@@ -31,6 +27,7 @@ std::string table_name(const firtune_selector_options& options) {
 DeviceOptions device_options_from(const firtune_selector_options& options) {
   DeviceOptions result{.cache_dir = options.cache_dir == nullptr ? "" : options.cache_dir};
   result.warn = [log = options.log, context = options.log_context](const std::string& message) {
+    const MayFork may_fork;  // the log may need a lock that the forking thread holds, such as Python's
     if (log != nullptr) return log(context, message.c_str());
     std::fprintf(stderr, "firtune: %s\n", message.c_str());
   };
@@ -50,6 +47,7 @@ const char* firtune_last_error() { return last_error.c_str(); }
 firtune_status firtune_selector_create(const firtune_selector_options* options, firtune_selector** selector) {
   return guarded([&] {
     required(selector, "selector") = nullptr;
+    const NoFork no_fork;
     const auto given = options == nullptr ? firtune_selector_options{} : read_struct(options, "options");
     check_range("plan_cache_bytes", given.plan_cache_bytes, 0, INT64_MAX, "Use 0 for the default, 16 MiB.");
     const DeviceOptions device_options = device_options_from(given);

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "device/fork.hpp"
 #include "selector/api/structs.hpp"
 #include "selector/plan_cache.hpp"
 #include "selector/recorder.hpp"
@@ -16,10 +17,7 @@ struct firtune_selector {
   std::atomic<bool> warned_of_gain{false};
 };
 
-struct firtune_plan {
-  std::shared_ptr<const ft::SelectedPlan> plan;
-  ft::Recorder::Count* runs = nullptr;  // with FIRTUNE_RECORD
-};
+struct firtune_plan : ft::CachedPlan {};
 
 namespace ft {
 
@@ -84,24 +82,23 @@ firtune_status make_plan(firtune_selector* selector, const Op* op, const firtune
         read_struct(op, "op"), read_struct(input, "input"), read_struct(output, "output"),
         options == nullptr ? firtune_plan_options{} : read_struct(options, "options"), device};
     const std::string_view key{reinterpret_cast<const char*>(&request), sizeof request};
-    std::shared_ptr<const SelectedPlan> plan = required(selector, "selector").cache.find(key);
-    const auto problem = [&] {
-      Problem described = problem_of(request.op, request.input);
-      set_output(described, request.output);
-      return described;
-    };
-    if (!plan) {
+    CachedPlan cached = required(selector, "selector").cache.find(key);
+    if (!cached.plan) {
       check_range("device", device, FIRTUNE_CPU, 65535, "Use FIRTUNE_CPU, or the number of a CUDA device.");
       check_range("threads", request.options.threads, 0, 4096, "Use 0 for as many as the process may run.");
-      plan = selector->selector.plan(problem(), device,
-                                     {.threads = static_cast<int>(request.options.threads),
-                                      .strict = request.options.strict != 0,
-                                      .allow_nondeterministic = request.options.allow_nondeterministic != 0});
-      selector->cache.insert(key, plan);
+      const NoFork no_fork;
+      Problem problem = problem_of(request.op, request.input);
+      set_output(problem, request.output);
+      cached.plan =
+          selector->selector.plan(problem, device,
+                                  {.threads = static_cast<int>(request.options.threads),
+                                   .strict = request.options.strict != 0,
+                                   .allow_nondeterministic = request.options.allow_nondeterministic != 0});
+      if (selector->recorder != nullptr) cached.runs = &selector->recorder->count_for(problem);
+      selector->cache.insert(key, cached);
     }
-    Recorder::Count* runs =
-        selector->recorder ? &selector->recorder->count_for(problem(), selector->warn) : nullptr;
-    *result = new firtune_plan{std::move(plan), runs};
+    if (selector->recorder != nullptr) selector->recorder->write_if_due(selector->warn);
+    *result = new firtune_plan{std::move(cached)};
   });
 }
 

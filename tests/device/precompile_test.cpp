@@ -3,10 +3,13 @@
 #include "device/cuda/precompile.hpp"
 
 #include <map>
+#include <set>
 
 #include "core/files.hpp"
+#include "core/text.hpp"
 #include "device/cuda/compiler.hpp"
 #include "formats/workloads.hpp"
+#include "selector/coverage.hpp"
 #include "selector/selector.hpp"
 #include "tests/cli/tuning.hpp"
 #include "tests/support/gpu.hpp"
@@ -93,6 +96,38 @@ TEST_F(Precompile, ServesEachModelInTheTableAndOneThatIsNot) {
   for (const auto& kernels : {first, second, chosen(card(), entries)}) expect_served(kernels);
 }
 
+TEST_F(Precompile, ServesTheWholePoolOfATunedWorkload) {
+  const auto crop = [](int height) {
+    return fmt::format("'op':'interpolate','mode':'bilinear','shape':[1,1,{},64],'size':[128,128]", height);
+  };
+  TableEntry entry = sample_entry(64);
+  entry.problem = problem_from(crop(56));
+  const Family* family = test_catalog().find("gather_long", entry.problem, DeviceKind::cuda);
+  entry.config = {family->name, family->space(entry.problem, card()).default_point().value()};
+  const Table entries{{{kCard, {entry}}}};
+  dir.write("table.json", to_text(entries));
+  file = workloads({crop(56)});
+  ASSERT_EQ(precompile({"--table", table}).status, 0);
+  const std::string tuned = chosen(card(), entries).at(0).source();
+
+  ASSERT_EQ(pool_of(problem_from(crop(63))), pool_of(entry.problem));
+  file = workloads({crop(63)});
+  EXPECT_NE(chosen(card(), entries).at(0).source(), tuned) << "its ratio is too unlike the entry's";
+  expect_served(chosen(card(), entries));
+}
+
+TEST_F(Precompile, TakesEachArchitectureThatNvrtcKnows) {
+  const Nvrtc nvrtc{environment("FIRTUNE_NVRTC"), 90, 13};
+  std::vector<std::string> names;
+  for (const int capability : nvrtc.supported()) {
+    if (capability >= 75) names.push_back(fmt::format("sm_{}", capability));
+  }
+  EXPECT_THAT(precompile({}, "sm_70").err, Says(join(names, ", ")));
+  if (!testing::Value(names, testing::Contains("sm_88"))) GTEST_SKIP() << "needs NVRTC 13";
+  EXPECT_EQ(precompile({}, "sm_88").status, 0);
+  EXPECT_FALSE(fs::is_empty(folder + "/sm_88"));
+}
+
 TEST_F(Precompile, AKernelThatIsMissingOrDamagedIsAnErrorWithTheRemedy) {
   ASSERT_EQ(precompile().status, 0);
   Compiler compiler{without_nvrtc(), 90, 13};
@@ -130,10 +165,9 @@ TEST_F(Precompile, RefusesBadInput) {
 TEST_F(Precompile, OnAGpuTheSelectorRunsFromTheFolderButTuneRefuses) {
   if (cuda_device_count() == 0) GTEST_SKIP() << "needs a GPU";
   const DeviceInfo& gpu = Gpu::device().info();
-  for (const Architecture& known : kArchitectures) {
-    if (known.name() != gpu.identity.architecture) continue;
-    EXPECT_EQ(known.max_shared_kib << 10, gpu.max_shared_bytes);
-  }
+  std::set<std::int64_t> assumed;
+  for (const DeviceInfo& like : cards_of(gpu.capability(), "", {1})) assumed.insert(like.max_shared_bytes);
+  EXPECT_THAT(assumed, testing::Contains(gpu.max_shared_bytes));
   file = "starter";
   ASSERT_EQ(precompile({}, gpu.identity.architecture).status, 0);
   const auto before = contents();

@@ -1,13 +1,14 @@
 // libfirtune through its public headers.
 
 #include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <firtune/firtune.hpp>
 
+#include <semaphore>
 #include <sstream>
+#include <thread>
 
+#include "tests/support/child.hpp"
 #include "tests/support/system.hpp"
 
 namespace firtune {
@@ -254,7 +255,7 @@ TEST(Api, ATableWithNothingForTheDeviceWarnsOnce) {
 }
 
 TEST(Api, ThreadsStartAnewInAForkedChild) {
-  const Problem problem = Problem::upfirdn2d({.gain = 2}, Tensor::dense(DType::float32, {4, 4, 64, 64}));
+  const Problem problem = Problem::upfirdn2d({.gain = 2}, Tensor::dense(DType::float32, {4, 4, 256, 256}));
   const Plan plan = plain_selector().plan(problem, Device::cpu(), {.threads = 3});
   const auto runs_right = [&] {
     const std::vector<float> input(problem.input().elements(), 1);
@@ -263,14 +264,69 @@ TEST(Api, ThreadsStartAnewInAForkedChild) {
     return output == std::vector<float>(input.size(), 2);
   };
   ASSERT_TRUE(runs_right());
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(runs_right() ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  // The caller would do all the work of workers that are missing, so the result alone shows nothing.
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
+  };
+  EXPECT_TRUE(ft::holds_in_child([&] { return runs_right() && threads() == 3; }));
+}
+
+// The log is called in the middle of planning, so it can hold a thread there.
+TEST(Api, AForkDoesNotWaitForTheLog) {
+  std::binary_semaphore in_log{0};
+  std::binary_semaphore forked{0};
+  const auto log = [&](const char*) {
+    in_log.release();
+    EXPECT_TRUE(forked.try_acquire_for(std::chrono::seconds{30}));
+  };
+  const Selector selector{{.table_path = "tables/h100.json", .log = log, .ignore_environment = true}};
+  const auto plans = [&] { return selector.plan(doubling(), Device::cpu()).workspace_bytes() == 0; };
+  const std::jthread planner{plans};
+  in_log.acquire();
+  EXPECT_TRUE(ft::holds_in_child(plans));
+  forked.release();
+}
+
+TEST(Api, AChildCanPlanWhateverOtherThreadsWereDoing) {
+  const Selector selector{{.plan_cache_bytes = 50'000, .ignore_environment = true}};
+  const auto plans = [&](int width, int threads) {
+    const Problem problem = Problem::upfirdn2d({}, Tensor::dense(DType::float32, {1, 1, 1, width}));
+    return selector.plan(problem, Device::cpu(), {.threads = threads}).workspace_bytes() == 0;
+  };
+  const std::jthread repeating{[&](const std::stop_token& stop) {
+    const Problem problem = doubling();
+    while (!stop.stop_requested()) std::ignore = selector.plan(problem, Device::cpu());
+  }};
+  const std::jthread changing{[&](const std::stop_token& stop) {
+    for (int i = 0; !stop.stop_requested(); ++i) plans(1 + i % 100, 1 + i % 4096);
+  }};
+  for (int i = 0; i < 150; ++i) ASSERT_TRUE(ft::holds_in_child([&] { return plans(101, 1); })) << i;
+}
+
+// A plan's `config` lives as long as it does, so one address means one plan.
+TEST(Api, ALargePlanPushesNoOthersOutOfTheCache) {
+  const firtune_selector_options options{
+      .struct_size = sizeof options, .plan_cache_bytes = 1 << 18, .ignore_environment = 1};
+  firtune_selector* selector = nullptr;
+  detail::check(firtune_selector_create(&options, &selector));
+  std::vector<std::shared_ptr<firtune_plan>> held;
+  const auto identity = [&](std::int64_t width) {
+    const firtune_interpolate op{.struct_size = sizeof op, .mode = FIRTUNE_BICUBIC, .size = {1, width}};
+    const firtune_tensor input = detail::to_c(Tensor::dense(DType::float32, {1, 1, 1, 7}));
+    const firtune_tensor output = detail::to_c(Tensor::dense(DType::float32, {1, 1, 1, width}));
+    firtune_plan* plan = nullptr;
+    detail::check(firtune_plan_interpolate(selector, &op, &input, &output, FIRTUNE_CPU, nullptr, &plan));
+    held.emplace_back(plan, firtune_plan_release);
+    auto info = detail::blank<firtune_plan_info>();
+    detail::check(firtune_plan_describe(plan, &info));
+    return static_cast<const void*>(info.config);
+  };
+  const void* small = identity(8);
+  EXPECT_NE(identity(100'000), identity(100'000));
+  EXPECT_EQ(identity(8), small);
+  for (int width = 9; width < 100; ++width) identity(width);
+  EXPECT_NE(identity(8), small);
+  firtune_selector_destroy(selector);
 }
 
 TEST(Library, ExportsOnlyItsApiAndNeedsNeitherCudaNorOpenMp) {
@@ -299,6 +355,9 @@ TEST(Example, RunsFromATableThatTheTunerWrote) {
   const ft::Finished tuned = ft::run_program(
       {ft::built_program("firtune"), "tune", workloads, "--device", "cpu", "-o", scratch / "table.json"});
   ASSERT_EQ(tuned.status, 0) << tuned.err;
+  // The example's own size would take long to tune.
+  ASSERT_EQ(ft::run_program({"sed", "-i", "s/1, 3, 32, 32/4, 3, 512, 512/", scratch / "table.json"}).status,
+            0);
   const ft::Finished example = ft::run_program({ft::built_program("upsample"), scratch / "table.json"});
   EXPECT_EQ(example.status, 0) << example.err;
   EXPECT_THAT(example.out,

@@ -18,17 +18,36 @@ TEST(BuiltinTable, IsLaidOutAsFirtuneWritesIt) {
   EXPECT_TRUE(to_text(whole_table()) == builtin_table_text()) << kWayOut;
 }
 
-TEST(BuiltinTable, GivesEachEntryForItsProblemCheckedOnTodaysSource) {
-  const Selector selector{test_catalog(), {}, {}};
+const DeviceInfo kH100{{DeviceKind::cuda, "NVIDIA H100 80GB HBM3", "sm_90"}, 132, 227 << 10};
+
+std::vector<TableEntry> all_entries() { return whole_table().entries_for(kH100.identity); }
+
+// The families of the entries that the selector does not give, or that were checked on other source.
+std::set<std::string> stale_families(const Catalog& catalog) {
+  const Selector selector{catalog, {}, {}};
   std::set<std::string> stale;
-  for (const DeviceTable& section : whole_table().devices) {
-    for (const TableEntry& entry : section.entries) {
-      const Choice choice = selector.lookup().choose(entry.problem, {section.device, 132, 227 << 10}, false);
-      if (choice.match != Match::exact || !choice.checked) stale.insert(entry.config.family);
-    }
+  for (const TableEntry& entry : all_entries()) {
+    const Choice choice = selector.lookup().choose(entry.problem, kH100, false);
+    const Family* family = catalog.find(entry.config.family, entry.problem, DeviceKind::cuda);
+    const bool given = choice.config == entry.config && choice.match == Match::exact && choice.from_fallback;
+    if (!given || !choice.checked || entry.fingerprint != catalog.fingerprint(*family))
+      stale.insert(entry.config.family);
   }
-  EXPECT_EQ(stale, std::set<std::string>{})
+  return stale;
+}
+
+TEST(BuiltinTable, GivesEachEntryForItsProblemCheckedOnTodaysSource) {
+  ASSERT_FALSE(all_entries().empty());
+  EXPECT_EQ(stale_families(test_catalog()), std::set<std::string>{})
       << "These families have changed since the table was checked. " << kWayOut;
+}
+
+TEST(BuiltinTable, GoesStaleWithAHeaderThatAllKernelsInclude) {
+  Sources sources = builtin_sources();
+  sources.add(std::array{EmbeddedFile{"kernels/common/portable.cuh", "edited"}});
+  std::set<std::string> all;
+  for (const TableEntry& entry : all_entries()) all.insert(entry.config.family);
+  EXPECT_EQ(stale_families({builtin_families(), sources}), all);
 }
 
 }  // namespace

@@ -41,12 +41,27 @@ TEST_F(Lookups, FindTheExactEntry) {
 }
 
 TEST_F(Lookups, ElseTheNearestByLogarithms) {
-  EXPECT_EQ(choose(blur(128, 128)), "toy:x=2,y=1 nearest checked");
-  EXPECT_EQ(choose(blur(256, 256)), "toy:x=256,y=1 nearest checked");
+  table.devices[0].entries.push_back(entry(blur(128, 128), toy(4)));
+  EXPECT_EQ(choose(blur(88, 88)), "toy:x=2,y=1 nearest checked");
+  EXPECT_EQ(choose(blur(92, 92)), "toy:x=4,y=1 nearest checked");
+}
+
+TEST_F(Lookups, TakeNoEntryOfAnUnlikeProblem) {
+  for (const DeviceIdentity& device : {kCard, kOtherCard}) {
+    for (const Problem& unlike : {blur(200, 200), blur(64, 66), blur(64, 8), blur(4096, 4096)})
+      EXPECT_EQ(choose(unlike, device), "toy:x=1,y=1 default");
+  }
+}
+
+TEST_F(Lookups, TakeNoEntryThatWouldCompileToAnotherKernel) {
+  table.devices[0].entries = {entry(blur(64, 66, ",'alignment':4,'output_alignment':4"), toy(2))};
+  EXPECT_EQ(choose(blur(64, 70, ",'alignment':4,'output_alignment':4")), "toy:x=2,y=1 nearest checked");
+  EXPECT_EQ(choose(blur(64, 67, ",'alignment':4,'output_alignment':4")), "toy:x=1,y=1 default");
 }
 
 TEST_F(Lookups, PassOverAnEntryThatIsNotValidForTheProblem) {
-  EXPECT_EQ(choose(blur(2048, 252)), "toy:x=2,y=1 nearest checked");
+  table.devices[0].entries = {entry(blur(64, 64), toy(64)), entry(blur(48, 48), toy(2))};
+  EXPECT_EQ(choose(blur(64, 60)), "toy:x=2,y=1 nearest checked");
 }
 
 TEST_F(Lookups, ElseTheClosestOtherDevice) {
@@ -62,17 +77,46 @@ TEST_F(Lookups, ElseTheDefaultRule) {
   }
 }
 
-TEST_F(Lookups, TryTheFallbackOnlyWhereTheTableHasNothing) {
+TEST_F(Lookups, TakeTheNearerOfTheTablesEntryAndTheFallbacks) {
   fallback = {{{kCard,
                 {entry(blur(64, 64), toy(16)), entry(blur(96, 96), toy(32)),
                  entry(blur(96, 96, ",'gain':2"), toy(4))}}}};
-  EXPECT_EQ(choose(blur(96, 96)), "toy:x=2,y=1 nearest checked");
-  table.devices[0].device = kOtherCard;
-  EXPECT_EQ(choose(blur(96, 96)), "toy:x=2,y=1 other_device");
-  table = {};
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact checked");
+  EXPECT_EQ(choose(blur(72, 72)), "toy:x=2,y=1 nearest checked");
+  EXPECT_EQ(choose(blur(88, 88)), "toy:x=32,y=1 nearest checked");
   EXPECT_EQ(choose(blur(96, 96)), "toy:x=32,y=1 exact checked");
   EXPECT_EQ(choose(blur(96, 96, ",'gain':2")), "toy:x=4,y=1 exact checked");
+}
+
+TEST_F(Lookups, PreferTheFallbackToAnotherCardsEntry) {
+  fallback = {{{kCard, {entry(blur(64, 64), toy(16))}}}};
+  table.devices = {{kOtherCard, {entry(blur(64, 64), toy(2)), entry(blur(72, 72), toy(4))}}};
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=16,y=1 exact checked");
   EXPECT_EQ(choose(blur(72, 72)), "toy:x=16,y=1 nearest checked");
+  table.devices[0].device.architecture = kCard.architecture;
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=16,y=1 exact checked");
+  EXPECT_EQ(choose(blur(72, 72)), "toy:x=4,y=1 other_device checked");
+}
+
+TEST_F(Lookups, NeverGiveWhatHasFailedACheckByAnyRoute) {
+  const DeviceIdentity sibling{DeviceKind::cuda, "New", "sm_90"};
+  const std::vector<TableEntry> same{entry(blur(64, 64), toy(2)), entry(blur(72, 72), toy(2))};
+  table.devices = {{kCard, same}, {sibling, same}, {kOtherCard, same}};
+  fallback = {{{kCard, same}}};
+  mark_failed(table.devices[0].entries[0]);
+  for (const DeviceIdentity& device : {kCard, sibling}) {
+    for (const int side : {64, 72}) EXPECT_EQ(choose(blur(side, side), device), "toy:x=1,y=1 default");
+  }
+  EXPECT_THAT(warnings.at(0), Says("it failed a check"));
+  EXPECT_EQ(choose(blur(64, 64), kOtherCard), "toy:x=2,y=1 exact checked");
+
+  table.devices = {{kCard, {entry(blur(64, 64), toy(1)), entry(blur(72, 72), toy(1, 1, "customary"))}}};
+  fallback = {};
+  mark_failed(table.devices[0].entries[0]);
+  EXPECT_EQ(choose(blur(512, 512)), "customary:x=1,y=1 default");
+  EXPECT_EQ(choose(blur(512, 511)), "toy:x=1,y=1 default") << "another kernel";
+  mark_failed(table.devices[0].entries[1]);
+  EXPECT_THAT(refusal_of([&] { choose(blur(64, 64)); }), Says("failed a check", "Tune"));
 }
 
 TEST_F(Lookups, TakeFromTheFallbackOnlyALikeProblemOnItsArchitecture) {
@@ -85,7 +129,8 @@ TEST_F(Lookups, TakeFromTheFallbackOnlyALikeProblemOnItsArchitecture) {
 }
 
 TEST_F(Lookups, AreNotCheckedForAnotherKernelOrAnotherSource) {
-  EXPECT_EQ(choose(blur(64, 65)), "toy:x=2,y=1 nearest");
+  fallback = {{{kCard, {entry(blur(64, 66, ",'alignment':4,'output_alignment':4"), toy(4))}}}};
+  EXPECT_EQ(choose(blur(64, 67, ",'alignment':4,'output_alignment':4")), "toy:x=4,y=1 nearest");
   table.devices[0].entries[0].fingerprint = "stale";
   EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact");
 }
@@ -100,7 +145,7 @@ TEST_F(Lookups, SkipRetiredEntriesWithOneWarningSoNoTextReachesACompiler) {
   const std::string code = "x = 1; __trap(); //";
   table.devices[0].entries = {entry(blur(64, 64), toy(3)), entry(blur(64, 66), toy(2, 1, code)),
                               entry(blur(64, 68), {"toy", {{"x", 2}, {"y", 1}, {code, 1}}}),
-                              entry(blur(64, 70), {"toy", {{"x", 2}}}), entry(blur(512, 512), toy(4))};
+                              entry(blur(64, 70), {"toy", {{"x", 2}}}), entry(blur(96, 96), toy(4))};
   EXPECT_EQ(choose(blur(64, 64)), "toy:x=4,y=1 nearest checked");
   EXPECT_THAT(warnings, testing::ElementsAre(Says("4 retired", "x is 3")));
 }
@@ -117,6 +162,8 @@ TEST(Strict, RefusesAKernelThatWasNotChecked) {
   EXPECT_EQ(plan(blur(8, 8), false)->match, Match::exact);
   entry.fingerprint = catalog.fingerprint(*catalog.find(entry.config.family, entry.problem, DeviceKind::cpu));
   EXPECT_TRUE(plan(blur(8, 8), true)->checked);
+  EXPECT_EQ(plan(blur(80, 80), false)->match, Match::default_rule);
+  EXPECT_TRUE(plan(blur(80, 80), true)->checked) << "however unlike the entry's problem";
   EXPECT_THROW(plan(blur(8, 8, ",'up':2"), true), NotChecked);
 }
 

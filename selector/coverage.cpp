@@ -1,0 +1,75 @@
+#include "selector/coverage.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <set>
+
+#include "core/text.hpp"
+#include "formats/records.hpp"
+#include "selector/builtin_table.hpp"
+
+namespace ft {
+namespace {
+
+// Per block: the multiprocessor's, less the 1 KiB that CUDA keeps from sm_80 on.
+std::vector<int> shared_kib(int capability) {
+  const std::map<int, int> known{{75, 64},  {80, 163},  {86, 99},   {87, 163},  {88, 99},  {89, 99},
+                                 {90, 227}, {100, 227}, {103, 227}, {110, 227}, {120, 99}, {121, 99}};
+  if (known.contains(capability)) return {known.at(capability)};
+  return {99, 163, 227, 327};
+}
+
+// All cards would take too long. These differ in what the rules ask about, and sm_90 has the built-in table.
+KernelSet untuned_kernels(const Problem& problem, int capability) {
+  static const auto& untuned = *new Lookup{builtin_catalog(), {}, {}, builtin_table_for};
+  KernelSet kernels;
+  std::set<std::string> configs;
+  for (const DeviceInfo& card : cards_of(capability, "", {1, 4, 16, 64, 256})) {
+    const Config config = untuned.choose(problem, card, false).config;
+    if (configs.insert(to_string(config)).second)
+      add_kernels(builtin_catalog().lower(config, problem, card), kernels);
+  }
+  return kernels;
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> cards_of(int capability, const std::string& model,
+                                 const std::vector<int>& processors) {
+  std::vector<DeviceInfo> cards;
+  for (const std::int64_t kib : shared_kib(capability)) {
+    for (const int count : processors)
+      cards.push_back({{DeviceKind::cuda, model, fmt::format("sm_{}", capability), ""}, count, kib << 10});
+  }
+  return cards;
+}
+
+void add_kernels(const Recipe& recipe, KernelSet& kernels) {
+  for (const Launch& launch : recipe.launches) {
+    const GpuKernel& kernel = std::get<GpuCall>(launch.call).kernel;
+    kernels.try_emplace(kernel.source(), kernel);
+  }
+}
+
+std::string pool_of(const Problem& problem) {
+  OrderedJson fields = to_json(problem);
+  // Kernels take these when they run. What they compile in of them shows in their source, below.
+  for (const char* free : {"shape", "size", "scale_factor", "strides", "output_strides", "padding", "gain"}) {
+    if (fields.contains(free)) fields[free] = nullptr;
+  }
+  std::string key = fields.dump();
+  for (const Tensor* tensor : {&problem.input, &problem.output}) {
+    key += fmt::format(" {}", tensor->vector_bytes(problem.layout() == Layout::nhwc ? 1 : 3));
+    for (const std::int64_t size : tensor->sizes) {
+      key += fmt::format(" {}", size == 0 ? -1 : std::lround(2 * std::log2(static_cast<double>(size))));
+    }
+  }
+  for (const int capability : {75, 86, 90, 100}) {
+    for (const auto& [source, kernel] : untuned_kernels(problem, capability)) key += source;
+  }
+  return digest(key);
+}
+
+}  // namespace ft
