@@ -72,6 +72,7 @@ TEST_F(Precompile, ServesCardsOfAnySizeWithNoNvrtcAndNoWrites) {
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, Says("2 workload(s) for sm_90", "a driver for CUDA 1"));
   const auto before = contents();
+  ASSERT_NE(chosen(card(16)).at(1).source(), chosen(card(132)).at(1).source());
   for (const int processors : {16, 60, 114, 132}) expect_served(chosen(card(processors)));
   EXPECT_EQ(precompile().out, run.out);
   EXPECT_EQ(contents(), before);

@@ -148,7 +148,7 @@ firtune_status firtune_plan_interpolate(firtune_selector* selector, const firtun
 
 firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info* info);
 
-/* Allocates nothing, and on a GPU waits for nothing. May be captured in a CUDA graph. */
+/* Allocates no device memory, and on a GPU waits for nothing. May be captured in a CUDA graph. */
 firtune_status firtune_plan_run(const firtune_plan* plan, const firtune_run_arguments* arguments);
 
 /* Safe while launches are in flight, and while a graph holds the plan. */
