@@ -51,7 +51,7 @@ def main() -> int:
     workloads = [*arguments.suites, *arguments.also]
     tuned = explain(*arguments.suites, f"--table={arguments.table}")
     untuned = explain(*workloads)
-    if all(row.get("entry") == untuned[name].get("entry") for name, row in tuned.items()):
+    if not any(row["match"] == "exact" and row != untuned[name] for name, row in tuned.items()):
         parser.error(f"{arguments.table} has no entry for these suites on this device: tune them first.")
     parts = {suite: [row["problem"] for row in explain(suite).values()] for suite in arguments.suites}
     parts["all"] = [problem for part in parts.values() for problem in part]
