@@ -25,12 +25,10 @@ _GATHER_BYTES = {"bilinear": 7.2, "bicubic": 20}
 _CHANNELS_LAST_SHARE = 0.4  # of that, as the channels share their positions; but not for bicubic in 32 bits
 _IN_A_REDUCTION = 1.7  # times that
 
-# The outputs from which a call from Python is worth its time, on the CPU and on a GPU.
-_LEAST_FORWARD, _LEAST_NEAREST_BACKWARD, _LEAST_BACKWARD = (
-    (1 << 17, 1 << 21),
-    (1 << 16, 1 << 18),
-    (1 << 11, 0),
-)
+# The forward's outputs from which a call from Python is worth its time, on the CPU and on a GPU.
+_LEAST_FORWARD = 1 << 17, 1 << 21
+_LEAST_BACKWARD = 1 << 11, 0
+_LEAST_NEAREST_BACKWARD = 1 << 16, 1 << 18
 
 # Inductor calls a library for these, so it fuses nothing with them. Any other operator counts as fusible.
 _LIBRARY_CALLS = ("aten.mm", "aten.bmm", "aten.addmm", "aten._scaled_dot_product", "firtune.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -74,16 +75,12 @@ def _on_a_gpu(call: _Call) -> tuple[bool, bool]:
         cost.per_million * millions + cost.per_plane * call.planes
         for cost in (_FORWARD[call.kind], _BACKWARD[call.kind])
     ]
-    least_channels = {"nearest": 4, "bilinear": 16}.get(call.kind)  # for its channels-last kernel
-    has_kernel = call.channels_last and least_channels is not None and call.channels >= least_channels
-    if has_kernel:
+    least_channels = {"nearest": 4, "bilinear": 16}.get(call.kind, math.inf)
+    if call.channels_last and call.channels >= least_channels:  # it has another kernel for these
         forward = 2 * _FORWARD[call.kind].per_million * millions
     if call.element_bytes == 2:
         backward *= _ATOMICS_IN_16_BITS[call.kind]
-    # These launch a fill or a copy as well, and so cost the host as much as firtune does.
-    copies = (call.channels_last and not has_kernel) or call.reordered
-    launches_more = call.kind == "bicubic" or (copies and call.kind != "bilinear")
-    return forward < _HOST_US and not launches_more, forward + backward < _HOST_US_WITH_AUTOGRAD
+    return forward < _HOST_US, forward + backward < _HOST_US_WITH_AUTOGRAD
 
 
 # The elements from which a call is worth firtune's fixed cost: for the forward alone, and with its backward.
@@ -93,12 +90,15 @@ _LEAST_ON_THE_CPU = {
     "bicubic": (0, 2_000),
     "antialias": (0, 5_000),
 }
+# A single plane is mostly a mask, whose size is new at every call. So its forward has to pay for a plan too.
+_LEAST_IN_ONE_PLANE = {"nearest": 250_000, "bilinear": 70_000, "bicubic": 15_000, "antialias": 15_000}
 _HUGE_PAGES_FROM = 32 << 20  # bytes of output; the library asks for them, and PyTorch does not
 
 
 def _on_the_cpu(call: _Call) -> tuple[bool, bool]:
     elements = max(call.inputs, call.outputs) if call.kind == "antialias" else call.outputs
     forward, training = [elements < least for least in _LEAST_ON_THE_CPU[call.kind]]
+    forward = forward or (call.planes == 1 and elements < _LEAST_IN_ONE_PLANE[call.kind])
     shrinks = call.outputs < call.inputs
     if call.kind == "bicubic":
         return forward or (call.reordered and shrinks), training
