@@ -58,6 +58,13 @@ def test_tensors_whose_memory_is_not_their_values(device):
     assert ft.upfirdn2d(x.to("meta"), f.to("meta"), up=2).shape == (1, 2, 10, 10)
 
 
+@pytest.mark.skipif(not hasattr(torch._C, "_is_cow_tensor"), reason="this PyTorch has no lazy clones")
+def test_a_lazy_clone_is_read_without_a_copy(device):
+    x = torch.randn(2, 2, 6, 6, device=device)
+    clone = x._lazy_clone()[1:]
+    assert torch.equal(ft.upfirdn2d(clone, None), x[1:]) and torch._C._is_cow_tensor(clone)
+
+
 def test_an_empty_batch_gives_an_empty_result_and_gradient(device):
     x = torch.empty(0, 3, 8, 8, device=device, requires_grad=True)
     y = ft.upsample2d(x, torch.ones(4, device=device))

@@ -6,7 +6,7 @@ import atexit
 import multiprocessing.util
 import os
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import torch
 from torch import Tensor
@@ -25,8 +25,18 @@ class OutOfMemoryError(torch.cuda.OutOfMemoryError, MemoryError):
     """The GPU is full. Programs catch that by either name."""
 
 
+_is_copy_on_write: Callable[[Tensor], bool] = getattr(torch._C, "_is_cow_tensor", lambda _: False)
+
+
+def _address_to_read(x: Tensor) -> int:
+    """data_ptr() would make a lazy clone copy its memory."""
+    if _is_copy_on_write(x):
+        return torch._C._data_address(x) + int(x.storage_offset()) * x.element_size()
+    return x.data_ptr()
+
+
 def describe(x: Tensor) -> _capi.Tensor:
-    address = x.data_ptr() | 16
+    address = _address_to_read(x) | 16
     return _capi.Tensor(
         dtype=DTYPES[x.dtype], alignment=address & -address, sizes=tuple(x.shape), strides=x.stride()
     )
@@ -118,7 +128,7 @@ def launch(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
 
 def _run(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
     """Every eager call comes here, so all that can be is decided by the key."""
-    address = x.data_ptr()
+    address = _address_to_read(x)
     device = x.get_device()
     if f is not None:
         f = f.contiguous()
