@@ -31,7 +31,8 @@ _is_copy_on_write: Callable[[Tensor], bool] = getattr(torch._C, "_is_cow_tensor"
 def _address_to_read(x: Tensor) -> int:
     """data_ptr() would make a lazy clone copy its memory."""
     if _is_copy_on_write(x):
-        return torch._C._data_address(x) + int(x.storage_offset()) * x.element_size()
+        start: int = torch._C._data_address(x)  # type: ignore[attr-defined]
+        return start + int(x.storage_offset()) * x.element_size()
     return x.data_ptr()
 
 
