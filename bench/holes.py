@@ -9,7 +9,6 @@ import argparse
 import statistics
 
 import torch
-
 from firtune.peers import _contenders, _timing, _workloads
 
 
