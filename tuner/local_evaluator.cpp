@@ -24,8 +24,7 @@ Outcome outcome_of(const std::function<Outcome()>& work) try {
 std::optional<std::string> lack_of_room(const Problem& problem, std::int64_t reserve,
                                         std::int64_t free_bytes) {
   if (problem.empty()) return {};
-  const std::int64_t operands = (problem.input.span() + problem.output.span()) * size_of(problem.dtype());
-  const std::int64_t bytes = operands + test_data_bytes(problem) + reserve;
+  const std::int64_t bytes = Checker::bytes_for(problem) + reserve;
   if (bytes <= free_bytes) return {};
   return fmt::format("it needs {} of memory, and the device has {} free",
                      bytes_text(static_cast<double>(bytes)), bytes_text(static_cast<double>(free_bytes)));

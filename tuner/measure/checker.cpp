@@ -12,8 +12,7 @@ namespace {
 Limit limit_of(const ErrorBound& bound) { return {bound.of_value, bound.of_magnitude, bound.absolute}; }
 
 const Problem& if_it_fits(Device& device, const Problem& problem, std::int64_t reserve) {
-  const std::int64_t operands = (problem.input.span() + problem.output.span()) * size_of(problem.dtype());
-  require_free(device, operands + test_data_bytes(problem) + reserve);
+  require_free(device, Checker::bytes_for(problem) + reserve);
   return problem;
 }
 
@@ -36,6 +35,11 @@ void require_free(Device& device, std::int64_t bytes) {
                                   bytes_text(static_cast<double>(bytes)),
                                   bytes_text(static_cast<double>(free)))};
   }
+}
+
+std::int64_t Checker::bytes_for(const Problem& problem) {
+  const std::int64_t operands = (problem.input.span() + problem.output.span()) * size_of(problem.dtype());
+  return operands + test_data_bytes(problem);
 }
 
 Checker::Checker(Device& device, const Problem& problem, const CheckOptions& options, std::int64_t reserve)

@@ -20,6 +20,9 @@ class Checker {
   // Throws OutOfMemory, before it allocates, where the problem and `reserve` more bytes do not fit.
   Checker(Device& device, const Problem& problem, const CheckOptions& options = {}, std::int64_t reserve = 0);
 
+  // What it takes on the device.
+  static std::int64_t bytes_for(const Problem& problem);
+
   // Against the reference. Fills status, reason, error and resources.
   Outcome check(const Plan& plan);
   // The same, and then that a second run gives the same bits.
