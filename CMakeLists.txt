@@ -10,7 +10,7 @@ set(FIRTUNE_CUDA_ROOTS "" CACHE STRING "Folders to search first for CUDA's heade
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-# Only hot_sources, below, gain from -O3, and the rest builds much faster without it.
+# Only the CPU's kernels and hot_sources, below, gain from -O3, and the rest builds much faster without it.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -42,12 +42,10 @@ else()
   target_sources(ft_device PRIVATE device/cuda/absent.cpp)
 endif()
 
-firtune_layer(ft_kernels kernels RECURSE USES ft_core ft_device hwy::hwy)
-firtune_embed(ft_kernels embedded_kernels kernels/*.cuh kernels/*.hpp kernels/*.cpp)
+add_subdirectory(kernels)
 
 # Sample positions are defined operation by operation in float32, so nothing there may be fused.
 target_compile_options(ft_reference PRIVATE -ffp-contract=off)
-target_compile_options(ft_kernels PRIVATE -ffp-contract=off)
 
 firtune_layer(ft_selector selector USES ft_kernels ft_formats)
 firtune_embed(ft_selector embedded_tables tables/h100.json)
@@ -65,7 +63,7 @@ target_compile_definitions(ft_cli PUBLIC FIRTUNE_VERSION="${PROJECT_VERSION}")
 add_executable(firtune cli/main.cpp)
 target_link_libraries(firtune PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
 
-file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS kernels/cpu_*.cpp reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
      selector/api/*.cpp selector/plan_cache.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 

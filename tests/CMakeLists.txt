@@ -31,7 +31,8 @@ target_link_libraries(firtune_emulation_tests PRIVATE ft_test_support GTest::gte
 
 # The CPU's kernels and threads, built again with sanitizers. These objects take the place of the libraries'.
 file(GLOB cpu_test_sources CONFIGURE_DEPENDS cpu/*.cpp)
-file(GLOB cpu_sources CONFIGURE_DEPENDS ../kernels/*/cpu_*.cpp ../device/cpu/pool.cpp)
+get_target_property(cpu_sources ft_kernels FIRTUNE_CPU_SOURCES)
+list(APPEND cpu_sources "${PROJECT_SOURCE_DIR}/device/cpu/pool.cpp")
 add_executable(firtune_cpu_tests ${cpu_test_sources} ${cpu_sources})
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "${sanitizers};-fno-sanitize-address-use-after-scope;-O1;-ffp-contract=off")

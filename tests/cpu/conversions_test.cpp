@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "kernels/common/element.cuh"
-#include "kernels/cpu/cpu_loops.hpp"
+#include "kernels/cpu/loops.hpp"
 #include "tests/cpu/each_set.hpp"
 
 namespace ft {

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "formats/records.hpp"
-#include "kernels/cpu/cpu_loops.hpp"
-#include "kernels/cpu/cpu_scratch.hpp"
+#include "kernels/cpu/loops.hpp"
+#include "kernels/cpu/scratch.hpp"
 #include "tests/cpu/each_set.hpp"
 #include "tuner/measure/checker.hpp"
 

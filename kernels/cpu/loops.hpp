@@ -10,7 +10,7 @@
 #include "core/dtype.hpp"
 #include "core/identity.hpp"
 #include "kernels/common/portable.cuh"
-#include "kernels/cpu/cpu_prefetch.hpp"
+#include "kernels/cpu/prefetch.hpp"
 
 namespace ft::cpu {
 

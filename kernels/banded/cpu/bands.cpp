@@ -1,4 +1,4 @@
-#include "kernels/cpu/cpu_bands.hpp"
+#include "kernels/banded/cpu/bands.hpp"
 
 #include <algorithm>
 #include <numeric>

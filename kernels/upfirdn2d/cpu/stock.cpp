@@ -37,7 +37,7 @@ Recipe lower(const Problem& problem, const Parameters& /*values*/, const DeviceI
 Family upfirdn2d_cpu_stock() {
   return {.name = "stock",
           .device = DeviceKind::cpu,
-          .sources = {"kernels/upfirdn2d/cpu_stock.cpp"},
+          .sources = {"kernels/upfirdn2d/cpu/stock.cpp"},
           .stock = true,
           .serves = holds<Upfirdn2d>,
           .space = [](const Problem&, const DeviceInfo&) { return Space{}; },

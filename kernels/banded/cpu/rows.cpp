@@ -11,7 +11,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "kernels/cpu/cpu_bands.hpp"
+#include "kernels/banded/cpu/bands.hpp"
 #include "kernels/family.hpp"
 
 namespace ft::cpu {
@@ -296,7 +296,7 @@ namespace ft {
 Family cpu_rows() {
   return {.name = "rows",
           .device = DeviceKind::cpu,
-          .sources = {"kernels/cpu/cpu_rows.cpp"},
+          .sources = {"kernels/banded/cpu/rows.cpp"},
           .serves = cpu::is_banded,
           .refusal = [](const Problem& problem) -> std::optional<std::string> {
             if (cpu::has_full_filter(problem)) return "it needs a separable filter";

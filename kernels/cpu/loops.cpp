@@ -1,6 +1,6 @@
 // Builds the loops for each instruction set. Highway includes this file again for every one.
 
-#include "kernels/cpu/cpu_loops.hpp"
+#include "kernels/cpu/loops.hpp"
 
 #include <array>
 
@@ -8,13 +8,13 @@
 
 // Only those of InstructionSet: each costs build time, and the loops need vectors of a known length.
 #define HWY_DISABLED_TARGETS ~(HWY_SCALAR | HWY_EMU128 | HWY_SSE4 | HWY_AVX2 | HWY_AVX3 | HWY_NEON)
-#define HWY_TARGET_INCLUDE "kernels/cpu/cpu_loops.cpp"
+#define HWY_TARGET_INCLUDE "kernels/cpu/loops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/cpu_combine-inl.hpp"
-#include "kernels/cpu/cpu_correlate-inl.hpp"
-#include "kernels/cpu/cpu_move-inl.hpp"
-#include "kernels/cpu/cpu_transpose-inl.hpp"
+#include "kernels/cpu/combine-inl.hpp"
+#include "kernels/cpu/correlate-inl.hpp"
+#include "kernels/cpu/move-inl.hpp"
+#include "kernels/cpu/transpose-inl.hpp"
 
 namespace ft::cpu::HWY_NAMESPACE {
 

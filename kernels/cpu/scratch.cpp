@@ -1,4 +1,4 @@
-#include "kernels/cpu/cpu_scratch.hpp"
+#include "kernels/cpu/scratch.hpp"
 
 #include <pthread.h>
 

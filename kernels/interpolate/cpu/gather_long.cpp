@@ -163,7 +163,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
 Family resize_cpu_gather_long() {
   return {.name = "gather_long",
           .device = DeviceKind::cpu,
-          .sources = {"kernels/interpolate/cpu_gather.cpp"},
+          .sources = {"kernels/interpolate/cpu/gather_long.cpp"},
           .serves = is_weighted_resize,
           .space = space,
           .lower = lower};

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "kernels/banded/cpu/bands.hpp"
 #include "kernels/common/views.hpp"
-#include "kernels/cpu/cpu_bands.hpp"
 #include "kernels/family.hpp"
 
 namespace ft::cpu {
@@ -221,7 +221,7 @@ namespace ft {
 Family cpu_channels() {
   return {.name = "channels",
           .device = DeviceKind::cpu,
-          .sources = {"kernels/cpu/cpu_channels.cpp"},
+          .sources = {"kernels/banded/cpu/channels.cpp"},
           .serves = cpu::is_banded,
           .refusal = cpu::refusal,
           .suits = [](const Problem& problem) { return problem.input.channels() >= 8; },

@@ -1,4 +1,4 @@
-#include "kernels/cpu/cpu_tiles.hpp"
+#include "kernels/cpu/tiles.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -4,9 +4,9 @@
 // real samples; the padding is what they leave out.
 #pragma once
 
-#include "kernels/cpu/cpu_filter.hpp"
-#include "kernels/cpu/cpu_tiles.hpp"
+#include "kernels/cpu/tiles.hpp"
 #include "kernels/interpolate/matrix.hpp"
+#include "kernels/upfirdn2d/cpu/filter.hpp"
 
 namespace ft::cpu {
 

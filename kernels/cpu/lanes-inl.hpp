@@ -15,7 +15,7 @@
 #include <type_traits>
 
 #include "kernels/common/element.cuh"
-#include "kernels/cpu/cpu_loops.hpp"
+#include "kernels/cpu/loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ft::cpu::HWY_NAMESPACE {

@@ -6,7 +6,7 @@
 #define FT_CPU_MOVE_INL
 #endif
 
-#include "kernels/cpu/cpu_lanes-inl.hpp"
+#include "kernels/cpu/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ft::cpu::HWY_NAMESPACE {

@@ -9,8 +9,8 @@
 #include "core/integers.hpp"
 #include "core/problem.hpp"
 #include "device/device.hpp"
-#include "kernels/cpu/cpu_loops.hpp"
-#include "kernels/cpu/cpu_scratch.hpp"
+#include "kernels/cpu/loops.hpp"
+#include "kernels/cpu/scratch.hpp"
 #include "kernels/space.hpp"
 
 namespace ft::cpu {

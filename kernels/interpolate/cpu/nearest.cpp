@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/cpu/cpu_tiles.hpp"
+#include "kernels/cpu/tiles.hpp"
 #include "kernels/family.hpp"
 #include "kernels/interpolate/bands.hpp"
 
@@ -150,7 +150,7 @@ namespace ft {
 Family resize_cpu_nearest() {
   return {.name = "nearest",
           .device = DeviceKind::cpu,
-          .sources = {"kernels/interpolate/cpu_nearest.cpp"},
+          .sources = {"kernels/interpolate/cpu/nearest.cpp"},
           .serves = is_nearest_forward,
           .space = cpu::space,
           .lower = cpu::lower};

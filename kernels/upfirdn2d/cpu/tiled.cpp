@@ -10,9 +10,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "kernels/cpu/cpu_filter.hpp"
-#include "kernels/cpu/cpu_tiles.hpp"
+#include "kernels/cpu/tiles.hpp"
 #include "kernels/family.hpp"
+#include "kernels/upfirdn2d/cpu/filter.hpp"
 
 namespace ft::cpu {
 namespace {
@@ -328,7 +328,7 @@ namespace ft {
 Family upfirdn2d_cpu_tiled() {
   return {.name = "tiled",
           .device = DeviceKind::cpu,
-          .sources = {"kernels/upfirdn2d/cpu_tiled.cpp"},
+          .sources = {"kernels/upfirdn2d/cpu/tiled.cpp"},
           .serves = holds<Upfirdn2d>,
           .suits = cpu::suits,
           .space = cpu::space,

@@ -61,7 +61,7 @@ Recipe lower(const Problem& problem, const Parameters& /*values*/, const DeviceI
 Family resize_cpu_stock() {
   return {.name = "stock",
           .device = DeviceKind::cpu,
-          .sources = {"kernels/interpolate/cpu_scatter.cpp"},
+          .sources = {"kernels/interpolate/cpu/stock.cpp"},
           .stock = true,
           .serves = is_bicubic_backward,
           .space = [](const Problem&, const DeviceInfo&) { return Space{}; },
