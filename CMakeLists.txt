@@ -84,7 +84,7 @@ add_executable(upsample examples/upsample.cpp)
 set_target_properties(upsample PROPERTIES CXX_STANDARD 17)
 target_link_libraries(upsample PRIVATE firtune::selector firtune_warnings)
 
-add_executable(firtune_host_bench bench/host/calls.cpp $<$<BOOL:${FIRTUNE_CUDA}>:bench/host/launch.cpp>)
+add_executable(firtune_host_bench experiments/host/calls.cpp $<$<BOOL:${FIRTUNE_CUDA}>:experiments/host/launch.cpp>)
 target_link_libraries(firtune_host_bench PRIVATE firtune::selector ft_selector benchmark::benchmark_main
                       firtune_warnings $<$<BOOL:${FIRTUNE_CUDA}>:cuda::headers>)
 

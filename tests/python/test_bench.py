@@ -122,7 +122,7 @@ def test_ncu_picks_out_one_workloads_kernel(gpu, tmp_path):
 def test_untuned_gives_shares_of_a_thinned_tables_speed_and_refuses_a_table_that_lacks_one(tmp_path):
     workloads, table = tmp_path / "workloads.json", tmp_path / "table.json"
     workloads.write_text(json.dumps({"workloads": blurs([8, 12])}))
-    untuned = [sys.executable, ROOT / "bench" / "untuned.py", workloads, "--table", table]
+    untuned = [sys.executable, ROOT / "experiments" / "untuned.py", workloads, "--table", table]
     firtune("tune", workloads, "--thin", "--budget", 5, "-o", table, status=2)
     firtune("tune", workloads, "--thin", "--only", "blur-8", "-o", table)
     assert "no entry for blur-12" in run(*untuned).stderr

@@ -1,4 +1,4 @@
-"""Which eager resizes PyTorch does faster. bench/pytorch/patched_calls.py measures what these rules give."""
+"""Which eager resizes PyTorch does faster. experiments/pytorch/patched_calls.py measures these rules."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 SUITE = Path(__file__).resolve().parent.parent / "workloads" / "upfirdn2d.json"
-WANTED = 1.125
+SLOWDOWN = 1.125
 
 
 class Trial:
@@ -45,7 +45,7 @@ class Trial:
         entry = table["devices"][0]["entries"][0]
         records = map(json.loads, (self.folder / "true.table.journal").read_text().splitlines())
         swept = [record for record in records if record["stage"] == "sweep" and record["status"] == "ok"]
-        slower = min(swept, key=lambda record: abs(record["time_us"] / entry["time_us"] - WANTED))
+        slower = min(swept, key=lambda record: abs(record["time_us"] / entry["time_us"] - SLOWDOWN))
         entry.update({key: slower[key] for key in ("family", "parameters", "fingerprint", "time_us")})
         (self.folder / "slowed.table").write_text(json.dumps(table))
 

@@ -1,6 +1,6 @@
 """Shows how much of the tuned speed a program gets without tuning.
 
-    python3 bench/untuned.py WORKLOADS... --table TABLE
+    python3 experiments/untuned.py WORKLOADS... --table TABLE
 
 TABLE is what `firtune tune` wrote for those workloads on this device. They are timed with it, with no table
 but the built-in one, and by the default rules alone.

@@ -1,6 +1,6 @@
 """Draws new workloads like those in some files, to show speed on shapes that no rule was written for.
 
-    python3 bench/draw_shapes.py --seed 8 --count 30 workloads/{upfirdn2d,bicubic_backward,interpolate}.json
+    python3 experiments/draw_shapes.py --seed 8 --count 30 WORKLOADS...
 
 Each draw takes a workload's operator and gives it other sizes, and now and then another type or layout.
 """
@@ -15,7 +15,7 @@ from typing import Any
 Workload = dict[str, Any]
 
 ELEMENT_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4}
-MOST_BYTES = 200e6  # far past any cache, so more would only take longer
+MAX_BYTES = 200e6  # far past any cache, so more would only take longer
 
 
 def ratios(workload: Workload) -> list[float]:
@@ -33,31 +33,31 @@ def moved_bytes(workload: Workload) -> float:
     )
 
 
-def near(value: float, factor: float, dice: random.Random) -> float:
-    return float(value * factor ** dice.uniform(-1, 1))
+def near(value: float, factor: float, rng: random.Random) -> float:
+    return float(value * factor ** rng.uniform(-1, 1))
 
 
-def draw(model: Workload, dice: random.Random) -> Workload:
-    drawn = dict(model)
-    if dice.random() < 1 / 3:
-        drawn["dtype"] = dice.choice(list(ELEMENT_BYTES))
-    if dice.random() < 1 / 6:
-        drawn["layout"] = "nhwc" if model["layout"] == "nchw" else "nchw"
+def draw(original: Workload, rng: random.Random) -> Workload:
+    drawn = dict(original)
+    if rng.random() < 1 / 3:
+        drawn["dtype"] = rng.choice(list(ELEMENT_BYTES))
+    if rng.random() < 1 / 6:
+        drawn["layout"] = "nhwc" if original["layout"] == "nchw" else "nchw"
 
-    # Half of all real sizes are round, or as far from round as the model's.
-    step = dice.choice([1, 8])
-    sides = [max(round(near(side, 2, dice) / step), 1) * step + side % step for side in model["shape"][2:]]
-    if "size" in model:
+    # Half the draws keep each side's remainder modulo 8, since real sizes often have it.
+    step = rng.choice([1, 8])
+    sides = [max(round(near(side, 2, rng) / step), 1) * step + side % step for side in original["shape"][2:]]
+    if "size" in original:
         drawn["size"] = [
-            max(round(near(side * ratio, 1.3, dice) / step), 1) * step
-            for side, ratio in zip(sides, ratios(model), strict=True)
+            max(round(near(side * ratio, 1.3, rng) / step), 1) * step
+            for side, ratio in zip(sides, ratios(original), strict=True)
         ]
 
     drawn["shape"] = [1, 1, *sides]
-    planes = min(near(moved_bytes(model), 2, dice), MOST_BYTES) / moved_bytes(drawn)
-    channels = model["shape"][1]
+    planes = min(near(moved_bytes(original), 2, rng), MAX_BYTES) / moved_bytes(drawn)
+    channels = original["shape"][1]
     if channels > 3:
-        channels = max(round(min(near(channels, 2, dice), planes) / 8), 1) * 8
+        channels = max(round(min(near(channels, 2, rng), planes) / 8), 1) * 8
     drawn["shape"][:2] = [max(round(planes / channels), 1), channels]
     return drawn
 
@@ -71,13 +71,13 @@ def main() -> None:
     parser.add_argument("--count", type=int, required=True, help="shared evenly among the files")
     arguments = parser.parse_args()
 
-    dice = random.Random(arguments.seed)
+    rng = random.Random(arguments.seed)
     lines = []
     for number, path in enumerate(arguments.files):
-        models = json.loads(path.read_text(encoding="utf-8"))["workloads"]
-        dice.shuffle(models)
+        originals = json.loads(path.read_text(encoding="utf-8"))["workloads"]
+        rng.shuffle(originals)
         for index in range(len(range(number, arguments.count, len(arguments.files)))):
-            drawn = draw(models[index % len(models)], dice)
+            drawn = draw(originals[index % len(originals)], rng)
             lines.append(json.dumps(drawn | {"name": f"new-{path.stem}/{index}"}))
     print('{"workloads": [\n  ' + ",\n  ".join(lines) + "\n]}")
 

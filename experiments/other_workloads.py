@@ -1,6 +1,6 @@
 """Shows what a table does to the speed of workloads that it was not tuned for.
 
-    python3 bench/outside.py SUITES... --table TABLE [--also WORKLOADS...]
+    python3 experiments/other_workloads.py SUITES... --table TABLE [--also WORKLOADS...]
 
 TABLE is what `firtune tune` wrote for the suites on this device. Each suite's entries in turn, and then all
 of them, serve as the table for every other workload. A workload is timed only where that changes its kernel.
@@ -17,7 +17,7 @@ from typing import Any
 
 from untuned import firtune, median_times
 
-MOST_LOSS = 0.05
+MAX_LOSS = 0.05
 
 
 def explain(*words: str) -> dict[str, dict[str, Any]]:
@@ -86,7 +86,7 @@ def main() -> int:
             f"{mean:.2%} of their speed with no table, and at worst {worst:.1%}",
             flush=True,
         )
-        passed &= worst >= 1 - MOST_LOSS and round(mean, 3) >= 1
+        passed &= worst >= 1 - MAX_LOSS and round(mean, 3) >= 1
     return 0 if passed else 1
 
 

@@ -1,6 +1,6 @@
 """Times firtune and PyTorch on inputs with NaNs in them, which make some kernels sum twice.
 
-    PYTHONPATH=bindings/python python3 bench/holes.py WORKLOADS... [--share 0.01] [--device cpu]
+    PYTHONPATH=bindings/python python3 experiments/nan_inputs.py WORKLOADS... [--share 0.01] [--device cpu]
 
 Prints CSV, in microseconds per call, timed as `firtune.peers` does.
 """
@@ -13,7 +13,7 @@ from firtune.peers import _contenders, _timing, _workloads
 
 
 def times_of(workload: _workloads.Workload, share: float) -> tuple[float, float, float]:
-    """Of firtune without holes, of firtune with them, and of PyTorch with them."""
+    """Of firtune without NaNs, of firtune with them, and of PyTorch with them."""
     x, f = _workloads.random_operands(workload)
     ours, theirs = _contenders.ours(workload), _contenders.pytorch(workload)
     count = _timing.count_of_inputs(x.nbytes + ours(x, f).nbytes)
@@ -41,16 +41,16 @@ def main() -> None:
     if workloads[0]["device"] != "cpu":
         torch.cuda.set_stream(torch.cuda.Stream(workloads[0]["device"]))  # type: ignore[no-untyped-call]
 
-    print("workload,finite_us,holes_us,pytorch_us")
+    print("workload,finite_us,nans_us,pytorch_us")
     costs, gains = [], []
     for workload in workloads:
-        finite, holes, pytorch = times_of(workload, arguments.share)
-        print(f"{workload['name']},{finite:.1f},{holes:.1f},{pytorch:.1f}", flush=True)
-        costs.append(holes / finite)
-        gains.append(pytorch / holes)
+        finite, with_nans, pytorch = times_of(workload, arguments.share)
+        print(f"{workload['name']},{finite:.1f},{with_nans:.1f},{pytorch:.1f}", flush=True)
+        costs.append(with_nans / finite)
+        gains.append(pytorch / with_nans)
     mean = statistics.geometric_mean
-    print(f"# with holes: {mean(costs):.2f}x the time without, at most {max(costs):.2f}x")
-    print(f"# with holes: {mean(gains):.1f}x the speed of PyTorch, at least {min(gains):.2f}x")
+    print(f"# with NaNs: {mean(costs):.2f}x the time without, at most {max(costs):.2f}x")
+    print(f"# with NaNs: {mean(gains):.1f}x the speed of PyTorch, at least {min(gains):.2f}x")
 
 
 if __name__ == "__main__":
