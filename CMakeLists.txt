@@ -5,6 +5,7 @@ option(FIRTUNE_CUDA "Build the GPU device" ON)
 option(FIRTUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FIRTUNE_INSTALL "Give cmake --install its rules" ${PROJECT_IS_TOP_LEVEL})
 option(FIRTUNE_WERROR "Treat compiler warnings as errors" OFF)
+option(FIRTUNE_UNITY "Compile most folders as one file each, which halves a full build" ON)
 set(FIRTUNE_CUDA_ROOTS "" CACHE STRING "Folders to search first for CUDA's headers and NVRTC")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -62,6 +63,9 @@ target_compile_definitions(ft_cli PUBLIC FIRTUNE_VERSION="${PROJECT_VERSION}")
 
 add_executable(firtune cli/main.cpp)
 target_link_libraries(firtune PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
+
+# Not the folders with a file for each operator or family, whose private names repeat.
+firtune_unity(ft_core ft_formats ft_device ft_selector ft_measure ft_tuner ft_bench ft_reports ft_cli)
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
      selector/api/*.cpp selector/plan_cache.cpp)

@@ -24,6 +24,27 @@ function(firtune_layer target folder)
   target_link_libraries(${target} PUBLIC ${ARG_USES} PRIVATE ${ARG_NEEDS} firtune_warnings)
 endfunction()
 
+# firtune_unity(TARGETS...): compiles the sources of each folder together, since most of a small file's time
+# goes to the templates that all of them instantiate. So private names must differ within such a folder.
+# Generated files, and files with flags of their own, are still compiled alone.
+function(firtune_unity)
+  if(NOT FIRTUNE_UNITY)
+    return()
+  endif()
+  foreach(target IN LISTS ARGN)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    # GCC takes an included source for a header, whose classes should not hold private types.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source IN LISTS sources)
+      get_source_file_property(generated "${source}" GENERATED)
+      if(NOT generated AND source MATCHES "([^/]+)/[^/]+$")
+        set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${CMAKE_MATCH_1}")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
 # firtune_embed(TARGET FUNCTION GLOBS...): gives TARGET a function that returns the text of those files.
 function(firtune_embed target function)
   list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE globs)

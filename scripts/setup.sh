@@ -4,7 +4,6 @@
 build_packages=(g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev libfmt-dev
   libhwy-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev)
 
-# shellcheck disable=SC2034 # for the scripts that source this one
 test_requirements=(-r tests/python/requirements.txt -r tests/tensorflow/requirements.txt)
 
 # What PyPI supplies is kept outside the checkout, so that a second clone downloads nothing.
@@ -43,7 +42,26 @@ need_python() {
     python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
     python3 -m venv "$venv"
   fi
-  "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
+}
+# pip would take minutes to compile every module. Python keeps the bytecode of the few that are imported.
+unset PYTHONDONTWRITEBYTECODE
+
+# What the tests in Python need.
+need_test_tools() {
+  need_packages chromium chromium-driver slurm-wlm munge libbenchmark-tools
+  need_python tests "${test_requirements[@]}"
+  # Debian has no actionlint. Without micromamba, or one on the PATH, its test skips.
+  PATH+=":$tools_dir/conda/bin"
+  if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$tools_dir/conda" --channel conda-forge actionlint
+  fi
+}
+
+need_linters() {
+  need_packages git clang-format-14 clang-tidy-14 clang-14 libclang-14-dev llvm-14-dev shellcheck
+  need_python lint ruff==0.17.8 mypy==2.5.0
+  need_python tests "${test_requirements[@]}"
 }
 
 has_toolkit() {
@@ -54,9 +72,9 @@ has_toolkit() {
   return 1
 }
 
-# build TARGETS...
-build() {
-  local options=()
+# configure FOLDER CMAKE_OPTIONS...
+configure() {
+  local folder=$1 options=("${@:2}")
   need_packages "${build_packages[@]}"
   if [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
     need_packages g++-12
@@ -69,7 +87,12 @@ build() {
   fi
   if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
   [[ -z ${FIRTUNE_WERROR:-} ]] || options+=("-DFIRTUNE_WERROR=$FIRTUNE_WERROR")
-  [[ -f build/CMakeCache.txt ]] || options+=(-G Ninja)
-  cmake -S . -B build --log-level=WARNING "${options[@]}" >&2
+  [[ -f $folder/CMakeCache.txt ]] || options+=(-G Ninja)
+  cmake -S . -B "$folder" --log-level=WARNING "${options[@]}" >&2
+}
+
+# build TARGETS...
+build() {
+  configure build
   cmake --build build --parallel "$(nproc)" --target "$@" >&2
 }

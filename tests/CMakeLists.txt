@@ -39,8 +39,16 @@ set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "${sanitiz
 target_link_options(firtune_cpu_tests PRIVATE ${sanitizers})
 target_link_libraries(firtune_cpu_tests PRIVATE ft_test_support GTest::gtest_main)
 
+firtune_unity(ft_test_support firtune_tests firtune_emulation_tests firtune_cpu_tests)
+
+file(READ labels.json labels)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS labels.json)
+string(JSON gpu_tests GET "${labels}" gpu)
+set_source_files_properties(labels_test.cpp PROPERTIES COMPILE_DEFINITIONS "FIRTUNE_GPU_TESTS=\"${gpu_tests}\"")
+
 include(GoogleTest)
-foreach(program firtune_tests firtune_emulation_tests firtune_cpu_tests)
+foreach(program firtune_emulation_tests firtune_cpu_tests firtune_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
                        PROPERTIES ENVIRONMENT "FIRTUNE_CACHE=${PROJECT_BINARY_DIR}/cache")
 endforeach()
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_SOURCE_DIR}/labels.cmake")

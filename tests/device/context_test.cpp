@@ -111,12 +111,12 @@ bool says_forked(const std::function<void()>& work) try {
   return error.status() == FIRTUNE_NO_DEVICE && std::string{error.what()}.find("forked") != std::string::npos;
 }
 
-class Contexts : public Gpu {
+class GpuContexts : public Gpu {
  protected:
-  Contexts() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }  // in a process of its own
+  GpuContexts() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }  // in a process of its own
 };
 
-TEST_F(Contexts, SelectorsShareTheirKernelsAndWeights) {
+TEST_F(GpuContexts, SelectorsShareTheirKernelsAndWeights) {
   const InContext in{Context::of(0).handle()};
   CUstream stream = Context::of(0).new_stream();
   const auto function_and_weights = [&] {
@@ -134,7 +134,7 @@ TEST_F(Contexts, SelectorsShareTheirKernelsAndWeights) {
   EXPECT_EQ(function_and_weights(), first);
 }
 
-TEST_F(Contexts, PlansAndSelectorsOutliveAReset) {
+TEST_F(GpuContexts, PlansAndSelectorsOutliveAReset) {
   const auto across_resets = [] {
     const firtune::Selector selector;
     Doubling old{selector};
@@ -154,7 +154,7 @@ TEST_F(Contexts, PlansAndSelectorsOutliveAReset) {
   EXPECT_EXIT(across_resets(), testing::ExitedWithCode(0), "");
 }
 
-TEST_F(Contexts, AChildIsToldThatItWasForkedAndKeepsTheCpu) {
+TEST_F(GpuContexts, AChildIsToldThatItWasForkedAndKeepsTheCpu) {
   auto selector = std::make_unique<firtune::Selector>();
   auto doubling = std::make_unique<Doubling>(*selector);
   ASSERT_TRUE(doubling->runs_right());
@@ -174,14 +174,14 @@ TEST_F(Contexts, AChildIsToldThatItWasForkedAndKeepsTheCpu) {
   EXPECT_TRUE(doubling->runs_right());
 }
 
-TEST_F(Contexts, SoIsTheChildOfAProgramThatStartedCudaItself) {
+TEST_F(GpuContexts, SoIsTheChildOfAProgramThatStartedCudaItself) {
   // This program's own copy of firtune's code has started it, and libfirtune has not.
   const auto told = [] { return says_forked([] { Doubling{firtune::Selector{}}; }); };
   EXPECT_EXIT(std::_Exit(holds_in_child(told) ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 // Of weights that are too large to be kept for good.
-class DroppedWeights : public Gpu {
+class GpuDroppedConstants : public Gpu {
  protected:
   void SetUp() override {
     Gpu::SetUp();
@@ -209,7 +209,7 @@ class DroppedWeights : public Gpu {
   CUdeviceptr address = 0;
 };
 
-TEST_F(DroppedWeights, StayUntilTheirLaunchesOnEveryStreamHaveEnded) {
+TEST_F(GpuDroppedConstants, StayUntilTheirLaunchesOnEveryStreamHaveEnded) {
   std::ignore = store->upload(std::vector<std::byte>(1));
   {
     const Stall stall{stream};
@@ -221,7 +221,7 @@ TEST_F(DroppedWeights, StayUntilTheirLaunchesOnEveryStreamHaveEnded) {
   EXPECT_TRUE(are_freed());
 }
 
-TEST_F(DroppedWeights, StayWhileAGraphHasThem) {
+TEST_F(GpuDroppedConstants, StayWhileAGraphHasThem) {
   CUgraph graph = captured(stream, [&] { Weights::note_launch(weights, stream); });
   EXPECT_FALSE(are_freed());
   must(driver().cuGraphDestroy(graph));
@@ -229,7 +229,7 @@ TEST_F(DroppedWeights, StayWhileAGraphHasThem) {
   EXPECT_TRUE(are_freed());
 }
 
-TEST_F(DroppedWeights, AreFreedWithoutHarmToACapture) {
+TEST_F(GpuDroppedConstants, AreFreedWithoutHarmToACapture) {
   Weights::note_launch(weights, stream);
   must(driver().cuStreamSynchronize(stream));
   EXPECT_NE(captured(stream, [&] { EXPECT_TRUE(are_freed()); }), nullptr);
@@ -258,7 +258,7 @@ CUcontext new_green_context() {
   return context;
 }
 
-TEST_F(Contexts, ALaunchStaysInAGreenContext) {
+TEST_F(GpuContexts, ALaunchStaysInAGreenContext) {
   if (driver().green_context_of == nullptr) GTEST_SKIP() << "needs a driver for CUDA 12.4";
   std::ignore = Context::of(0);
   const InContext in{new_green_context()};
@@ -279,7 +279,7 @@ TEST_F(Contexts, ALaunchStaysInAGreenContext) {
   }
 }
 
-TEST_F(DroppedWeights, StayUntilALaunchInAGreenContextHasEnded) {
+TEST_F(GpuDroppedConstants, StayUntilALaunchInAGreenContextHasEnded) {
   if (driver().green_context_of == nullptr) GTEST_SKIP() << "needs a driver for CUDA 12.4";
   std::ignore = store->upload(std::vector<std::byte>(1));
   {

@@ -163,7 +163,7 @@ TEST_F(Precompile, RefusesBadInput) {
   expect(precompile(), 2, Says("sm_90"));
 }
 
-TEST_F(Precompile, OnAGpuTheSelectorRunsFromTheFolderButTuneRefuses) {
+TEST_F(Precompile, TheSelectorRunsFromTheFolderButTuneRefusesOnTheGpu) {
   if (cuda_device_count() == 0) GTEST_SKIP() << "needs a GPU";
   const DeviceInfo& gpu = Gpu::device().info();
   std::set<std::int64_t> assumed;

@@ -1,6 +1,7 @@
 """Fixtures for the tests that use PyTorch. They import it late, so that the other tests run without it."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -8,6 +9,13 @@ from programs import BUILD, ROOT, run
 
 PACKAGE = str(ROOT / "bindings" / "python")
 sys.path.insert(0, PACKAGE)
+
+
+def pytest_itemcollected(item):
+    if "gpu" in item.fixturenames:
+        item.add_marker("gpu")
+    if "python" in item.fixturenames:  # each such process imports PyTorch anew
+        item.add_marker("slow")
 
 
 @pytest.fixture
@@ -19,9 +27,15 @@ def gpu():
     return torch.device("cuda", 0)
 
 
-@pytest.fixture(params=["cpu", "cuda"])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.getfixturevalue("gpu") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture
+def compiler():
+    if not shutil.which("g++"):
+        pytest.skip("Inductor needs g++")
 
 
 @pytest.fixture

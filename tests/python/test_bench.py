@@ -109,6 +109,7 @@ def test_the_command_that_profile_prints_repeats_the_run(workloads):
 
 
 @pytest.mark.skipif(not shutil.which("ncu"), reason="needs Nsight Compute")
+@pytest.mark.exclusive
 def test_ncu_picks_out_one_workloads_kernel(gpu, tmp_path):
     workloads = write_named_blurs(tmp_path / "workloads.json", ["a/b@c,[d]*+ e", "a/b"])
     printed = firtune("profile", workloads).stdout.splitlines()[1]

@@ -68,9 +68,9 @@ def test_names_stay_text_in_markdown_and_xml(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-def test_the_workflow_passes_actionlint():
-    config, workflow = ROOT / ".github/actionlint.yaml", ROOT / ".github/workflows/benchmarks.yml"
-    done = subprocess.run(["actionlint", "-config-file", config, workflow], capture_output=True, text=True)
+def test_the_workflows_pass_actionlint():
+    config, workflows = ROOT / ".github/actionlint.yaml", (ROOT / ".github/workflows").iterdir()
+    done = subprocess.run(["actionlint", "-config-file", config, *workflows], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 

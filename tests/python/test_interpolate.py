@@ -42,6 +42,7 @@ def make_other_plans(selector, gpu, count):
         selector(backward_op((size[0] // 2, width), size), torch.empty(1, 1, *size, device=gpu))
 
 
+@pytest.mark.exclusive
 def test_a_graph_keeps_a_dropped_plan_while_10000_others_come_and_go(gpu):
     selector = Selector(plan_cache_bytes=4 << 20)
     gradient = torch.randn(2, 3, 50, 70, device=gpu)

@@ -92,6 +92,7 @@ def results():
         return json.load(file)
 
 
+@pytest.mark.exclusive
 def test_the_built_in_peers_agree_and_the_means_follow_from_the_times(run, device):
     printed = run("filters.json", "resizes.json", "--peer=more_peers:picky", device=device)
     written = results()

@@ -8,6 +8,8 @@ import pytest
 from programs import AWKWARD, firtune, write_json, write_named_blurs, write_results
 from selenium import webdriver
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def browser():

@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 from programs import FIRTUNE, ROOT, blurs, run, succeed, write_workloads
 
+pytestmark = pytest.mark.slow
+
 SUBMIT = ROOT / "scripts" / "slurm" / "submit.sh"
 SETTINGS = """
 ClusterName=firtune

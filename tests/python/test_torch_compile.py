@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from resizes import AtenOnly, Marked
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(torch.__version__ < "2.4", reason="needs PyTorch 2.4"),
     pytest.mark.usefixtures("seeded"),
 ]
@@ -70,7 +71,7 @@ def test_a_compiled_resize_has_the_eager_size(factor):
         assert torch.equal(compiled(x, scale_factor=factor), ft.interpolate(x, scale_factor=factor))
 
 
-def test_inductor(device):
+def test_inductor(device, compiler):
     model = Model().to(device)
     compiled = torch.compile(model, fullgraph=True, dynamic=True)
     with ft.patch():
@@ -78,7 +79,7 @@ def test_inductor(device):
             assert_same_step(compiled, model, images(shape, device, torch.channels_last))
 
 
-def test_compiled_under_autocast_with_cuda_graphs(gpu):
+def test_compiled_under_autocast_with_cuda_graphs(gpu, compiler):
     def model(x):
         with torch.autocast("cuda"):
             return ft.interpolate(ft.upsample2d(x.half(), f), (11, 9), mode="bicubic")

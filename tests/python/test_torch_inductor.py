@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(torch.__version__ < "2.4", reason="needs PyTorch 2.4"),
     pytest.mark.usefixtures("seeded"),
 ]
@@ -56,7 +57,7 @@ def test_the_neighbours_and_the_size_decide(device, block, expected):
     assert left_to_firtune(block, x) == expected
 
 
-def test_what_is_given_back_has_pytorchs_results_at_any_size(device):
+def test_what_is_given_back_has_pytorchs_results_at_any_size(device, compiler):
     def block(x):
         return F.interpolate(x, (x.shape[2] + 3, 8), mode="nearest-exact").sin()
 

@@ -15,7 +15,7 @@ from firtune.torch._operators import Upfirdn2d
 from firtune.torch._resize import forward_of
 from resizes import drawn_keywords
 
-pytestmark = [pytest.mark.usefixtures("seeded"), pytest.mark.filterwarnings("ignore")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("seeded"), pytest.mark.filterwarnings("ignore")]
 
 
 class Filters(torch.nn.Module):

@@ -24,6 +24,7 @@ def step(x, f):
     return torch.autograd.grad(y.square().sum(), x)[0]
 
 
+@pytest.mark.exclusive
 def test_both_directions_run_on_the_current_stream_without_waiting(gpu):
     x, f = torch.zeros(2, 4, 17, 17, device=gpu, requires_grad=True), torch.randn(4, 4, device=gpu)
     stream = torch.cuda.Stream()
@@ -53,7 +54,7 @@ def test_a_cuda_graph_captures_first_calls_in_both_directions(gpu, new_planner):
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
-def test_runs_on_the_tensors_device():
+def test_runs_on_the_tensors_device(gpu):
     x, f = torch.randn(1, 2, 9, 9, device="cuda:1"), torch.randn(3, 3, device="cuda:1")
     assert_near(ft.upfirdn2d(x, f), defined(x, f))
     assert torch.cuda.current_device() == 0
@@ -159,6 +160,7 @@ def test_the_version_is_the_projects():
     assert not hasattr(firtune, "version")
 
 
+@pytest.mark.exclusive
 def test_an_output_that_does_not_fit_is_both_kinds_of_error(gpu):
     with pytest.raises(torch.cuda.OutOfMemoryError) as caught, ft.patch():
         F.interpolate(torch.zeros(1, 64, 2, 2, device=gpu), 1 << 16, mode="bilinear")
@@ -166,6 +168,7 @@ def test_an_output_that_does_not_fit_is_both_kinds_of_error(gpu):
     assert type(pickle.loads(pickle.dumps(caught.value))) is caught.type
 
 
+@pytest.mark.exclusive
 def test_a_plan_gets_memory_from_pytorchs_cache(gpu, new_planner):
     """The weights of a long row take tens of megabytes, which the library asks the driver for."""
     x, hoard = torch.ones(1, 1, 1, 1 << 21, device=gpu), []

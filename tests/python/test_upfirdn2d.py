@@ -49,6 +49,7 @@ def test_the_adjoint_is_autograds_gradient(selector, device):
     assert_near(selector(adjoint, incoming, taps), x.grad.double())
 
 
+@pytest.mark.exclusive
 def test_runs_in_order_on_the_given_stream_without_waiting(selector, gpu):
     x, taps = torch.zeros(4, 8, 65, 65, device=gpu), torch.randn(4, 4, device=gpu)
     op = make_op(taps)

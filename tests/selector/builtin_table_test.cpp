@@ -18,9 +18,9 @@ TEST(BuiltinTable, IsLaidOutAsFirtuneWritesIt) {
   EXPECT_TRUE(to_text(whole_table()) == builtin_table_text()) << kWayOut;
 }
 
-const DeviceInfo kH100{{DeviceKind::cuda, "NVIDIA H100 80GB HBM3", "sm_90"}, 132, 227 << 10};
+const DeviceInfo kTunedCard{{DeviceKind::cuda, "NVIDIA H100 80GB HBM3", "sm_90"}, 132, 227 << 10};
 
-std::vector<TableEntry> all_entries() { return whole_table().entries_for(kH100.identity); }
+std::vector<TableEntry> all_entries() { return whole_table().entries_for(kTunedCard.identity); }
 
 const Family& family_of(const TableEntry& entry, const Catalog& catalog) {
   return *catalog.find(entry.config.family, entry.problem, DeviceKind::cuda);
@@ -32,7 +32,7 @@ TEST(BuiltinTable, GivesEachEntryForItsProblemAndCallsItCheckedOnlyOnTodaysSourc
   const std::vector<TableEntry> entries = all_entries();
   ASSERT_FALSE(entries.empty());
   for (const TableEntry& entry : entries) {
-    const Choice choice = selector.lookup().choose(entry.problem, kH100, false);
+    const Choice choice = selector.lookup().choose(entry.problem, kTunedCard, false);
     ASSERT_TRUE(choice.config == entry.config && choice.match == Match::exact && choice.from_fallback)
         << entry.name << ". " << kWayOut;
     ASSERT_EQ(choice.checked, entry.fingerprint == catalog.fingerprint(family_of(entry, catalog)))

@@ -13,7 +13,7 @@ def ft():
     return firtune.tensorflow
 
 
-@pytest.fixture(params=["CPU", "GPU"])
+@pytest.fixture(params=["CPU", pytest.param("GPU", marks=pytest.mark.gpu)])
 def device(request):
     import tensorflow as tf
 
