@@ -57,7 +57,7 @@ absl::Status infer_shape(InferenceContext* context) try {
   status.Update(read_attributes(context, op));
   if (!status.ok()) return status;
 
-  // firtune gives the lengths. An axis that is not known yet stands in as one sample, left alone.
+  // firtune computes the lengths. An axis of unknown length is passed as one sample that is not resampled.
   firtune::Shape sizes{1, 1, 1, 1};
   op.filter_shape = {1, 1};
   std::array<bool, 2> known{};

@@ -14,10 +14,10 @@ from collections.abc import Callable
 import firtune.torch
 import torch
 import torch.nn.functional as F
-from resizes import KINDS, Resize, draw, summarise
+from interpolate_cases import KINDS, Case, draw, summarise
 
 
-def drawn(seed: int, count: int, device: str) -> list[Resize]:
+def drawn(seed: int, count: int, device: str) -> list[Case]:
     rng = random.Random(seed)
     dtypes, largest = (["float32", "float16"], 7.3) if device == "cuda" else (["float32"], 6.3)
     layouts = ["nchw", "nchw", "nhwc", "nhwc", "hwc"]
@@ -36,7 +36,7 @@ def microseconds(call: Callable[[], object], repeats: int, device: str) -> float
 
 
 def without_and_with(call: Callable[[], object], device: str, rounds: int) -> list[float]:
-    """The best of each, from rounds of about a millisecond that take turns."""
+    """The shortest time of each variant. The variants take turns, in rounds of about a millisecond."""
     repeats = max(1, round(1000 / microseconds(call, 1, device)))
     times: list[list[float]] = [[], []]
     for _ in range(rounds):
@@ -46,9 +46,9 @@ def without_and_with(call: Callable[[], object], device: str, rounds: int) -> li
     return [min(one) for one in times]
 
 
-def measure(resize: Resize, device: str, rounds: int) -> list[float]:
-    x, keywords = resize.tensor(resize.shape, device), resize.keywords()
-    constant, gradient = x.detach(), torch.randn_like(resize(x))
+def measure(case: Case, device: str, rounds: int) -> list[float]:
+    x, keywords = case.tensor(case.shape, device), case.keywords()
+    constant, gradient = x.detach(), torch.randn_like(case(x))
     forward = without_and_with(lambda: F.interpolate(constant, **keywords), device, rounds)
     return forward + without_and_with(
         lambda: torch.autograd.grad(F.interpolate(x, **keywords), x, gradient), device, rounds
@@ -62,11 +62,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seed", type=int, default=2)
     options = parser.parse_args()
-    print("resize,forward_us,patched_forward_us,training_us,patched_training_us")
+    print("case,forward_us,patched_forward_us,training_us,patched_training_us")
     rows = []
-    for resize in drawn(options.seed, options.count, options.device):
-        rows.append(measure(resize, options.device, options.rounds))
-        print(resize, *(f"{one:.1f}" for one in rows[-1]), sep=",", flush=True)
+    for case in drawn(options.seed, options.count, options.device):
+        rows.append(measure(case, options.device, options.rounds))
+        print(case, *(f"{one:.1f}" for one in rows[-1]), sep=",", flush=True)
     summarise("forward", [row[0] / row[1] for row in rows])
     summarise("training", [row[2] / row[3] for row in rows])
 

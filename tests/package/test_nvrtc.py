@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from firtune import _nvrtc
+from firtune import _paths
 
 PLACES = [
     "packages/nvidia/cu13/lib/libnvrtc.so.13",
@@ -26,11 +26,11 @@ def environment(tmp_path, monkeypatch):
 
 
 def test_those_of_the_environment_and_then_the_usual_places(tmp_path):
-    _nvrtc.announce()
+    _paths.export_nvrtc()
     assert os.environ["FIRTUNE_NVRTC"].split(":") == [*(str(tmp_path / name) for name in PLACES), ""]
 
 
 def test_the_users_choice_stays(monkeypatch):
     monkeypatch.setenv("FIRTUNE_NVRTC", "/mine")
-    _nvrtc.announce()
+    _paths.export_nvrtc()
     assert os.environ["FIRTUNE_NVRTC"] == "/mine"

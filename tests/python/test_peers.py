@@ -7,7 +7,7 @@ import sys
 import pytest
 import torch
 from firtune.peers import __main__ as peers
-from firtune.peers import _contest, _timing, _workloads
+from firtune.peers import _comparison, _timing, _workloads
 from programs import firtune as program
 from programs import write_workloads
 
@@ -129,13 +129,13 @@ def test_peers_that_disagree_or_break_fail_the_run_and_are_not_timed(run):
 
 
 def test_dtype_and_threads_reach_the_contenders(run, monkeypatch):
-    seen, hold, threads = [], _contest.hold, torch.get_num_threads()
+    seen, compare, threads = [], _comparison.compare, torch.get_num_threads()
 
     def watch(workload, contenders):
         seen.append((workload["dtype"], torch.get_num_threads()))
-        return hold(workload, contenders)
+        return compare(workload, contenders)
 
-    monkeypatch.setattr(_contest, "hold", watch)
+    monkeypatch.setattr(_comparison, "compare", watch)
     run("filters.json", "--dtype=bfloat16", "--threads=1")
     torch.set_num_threads(threads)
     assert seen == [("bfloat16", 1)] * 3

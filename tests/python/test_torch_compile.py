@@ -4,7 +4,7 @@ import firtune.torch as ft
 import pytest
 import torch
 import torch.nn.functional as F
-from resizes import AtenOnly, Marked
+from interpolate_cases import AtenOnly, Marked
 
 pytestmark = [
     pytest.mark.slow,

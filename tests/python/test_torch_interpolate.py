@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from resizes import REFUSED, drawn_keywords, drawn_view
+from interpolate_cases import REFUSED, drawn_keywords, drawn_view
 
 pytestmark = pytest.mark.usefixtures("seeded")
 

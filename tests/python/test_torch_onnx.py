@@ -13,7 +13,7 @@ from firtune.compat import basicsr, diffusers, mmcv, rosinality, stylegan3
 from firtune.torch._composite import compose
 from firtune.torch._operators import Upfirdn2d
 from firtune.torch._resize import forward_of
-from resizes import drawn_keywords
+from interpolate_cases import drawn_keywords
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("seeded"), pytest.mark.filterwarnings("ignore")]
 

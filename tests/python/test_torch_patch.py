@@ -11,7 +11,7 @@ import firtune.torch as ft
 import pytest
 import torch
 import torch.nn.functional as F
-from resizes import REFUSED, AtenOnly, Marked, drawn_keywords, drawn_view
+from interpolate_cases import REFUSED, AtenOnly, Marked, drawn_keywords, drawn_view
 from torch.nn.functional import interpolate as imported_earlier
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode

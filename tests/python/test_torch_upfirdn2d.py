@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from definitions import assert_near, defined
-from resizes import AtenOnly
+from interpolate_cases import AtenOnly
 
 pytestmark = pytest.mark.usefixtures("seeded")
 

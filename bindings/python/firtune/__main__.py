@@ -1,4 +1,4 @@
-"""The `firtune` command: this process becomes the program."""
+"""The `firtune` command: replaces this process with the native program."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import os
 import signal
 import sys
 
-from firtune import _nvrtc, _paths
+from firtune import _paths
 
 
 def main() -> None:
-    _nvrtc.announce()
+    _paths.export_nvrtc()
     # Python ignores these two, and exec would pass that on.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -9,7 +9,7 @@ import struct
 import weakref
 from typing import Any, NoReturn
 
-from firtune import _nvrtc, _paths
+from firtune import _paths
 
 CPU = -1
 DTYPES = ("float32", "float16", "bfloat16", "float64")
@@ -87,7 +87,7 @@ _RUN_ARGUMENTS = struct.Struct("N5P")
 @functools.cache
 def library() -> c.CDLL:
     """libfirtune, loaded at its first use."""
-    _nvrtc.announce()
+    _paths.export_nvrtc()
     loaded = c.CDLL(str(_paths.library()))
     loaded.firtune_last_error.restype = c.c_char_p
     loaded.firtune_version.restype = c.c_char_p

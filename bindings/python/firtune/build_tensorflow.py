@@ -30,8 +30,8 @@ def op_library() -> Path:
 
 
 def _build(target: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=target.parent) as aside:
-        built = Path(aside, target.name)
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        built = Path(scratch, target.name)
         compiler = shlex.split(os.environ.get("CXX") or "c++")
         # NDEBUG, so that TensorFlow's inline functions are as in its own build.
         options = ["-shared", "-fPIC", "-O1", "-DNDEBUG", "-w", *tf.sysconfig.get_compile_flags()]

@@ -28,7 +28,7 @@ _REPLACED = "torch_utils.ops.upfirdn2d"
 
 
 class _Importer(Loader):
-    """Answers the import itself, so that Python also imports the packages above and binds the name there."""
+    """An import hook. Unlike an entry in sys.modules, it has Python bind the module in its parent package."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         return ModuleSpec(name, self) if name == _REPLACED else None

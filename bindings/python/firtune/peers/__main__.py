@@ -18,10 +18,10 @@ from typing import TextIO
 import torch
 
 from firtune import _capi, _paths
-from firtune.peers import _contest, _output, _workloads
+from firtune.peers import _comparison, _output, _workloads
 from firtune.peers._contenders import BUILT_IN, Peer
 
-_FINE, _CHECK_FAILED, _BAD_INPUT, _NO_VERDICT = 0, 1, 2, 3
+_OK, _CHECK_FAILED, _BAD_INPUT, _NO_VERDICT = 0, 1, 2, 3
 
 
 def _peer(text: str) -> tuple[str, Peer]:
@@ -55,7 +55,10 @@ def _arguments() -> argparse.Namespace:
 
 
 def _save(arguments: argparse.Namespace, text: str | None) -> None:
-    """Through the program, which guards the file as for `firtune bench`. Without text, it only checks."""
+    """Writes the results through the program, which refuses the same paths as for `firtune bench`.
+
+    Without text, it only checks the path.
+    """
     inputs = [one for one in arguments.workloads if os.path.exists(one)]
     words = [f"--output={arguments.output}", *(["--check"] if text is None else []), "--", *inputs]
     # The output may be a descriptor that the shell opened, such as /dev/fd/3.
@@ -65,7 +68,7 @@ def _save(arguments: argparse.Namespace, text: str | None) -> None:
 
 
 def _write(stream: TextIO | None, text: str) -> bool:
-    """Whether the text arrived. A stream that is full or closed stops no work."""
+    """Returns False, and does not raise, where the stream is full or closed."""
     if stream is None:
         return False
     try:
@@ -77,25 +80,27 @@ def _write(stream: TextIO | None, text: str) -> bool:
     return True
 
 
-def _tell(text: str) -> None:
+def _note(text: str) -> None:
     _write(sys.stderr, text + "\n")
 
 
-def _hold_all(workloads: Sequence[_workloads.Workload], peers: dict[str, Peer]) -> list[_contest.Contest]:
-    """Leaves out, by name, those that cannot run."""
-    contests = []
+def _compare_all(
+    workloads: Sequence[_workloads.Workload], peers: dict[str, Peer]
+) -> list[_comparison.Comparison]:
+    """Skips the workloads that cannot run, and says which."""
+    comparisons = []
     for index, workload in enumerate(workloads):
         name = workload["name"]
-        _tell(f"[{index + 1}/{len(workloads)}] {name}")
+        _note(f"[{index + 1}/{len(workloads)}] {name}")
         if min(workload.get("strides", [0])) < 0 or workload["shape"][0] == 0:
-            _tell(f"firtune: skipped {name}: it is empty, or has negative strides, which PyTorch lacks.")
+            _note(f"firtune: skipped {name}: it is empty, or has negative strides, which PyTorch lacks.")
             continue
         try:
-            contests.append(_contest.hold(workload, peers))
+            comparisons.append(_comparison.compare(workload, peers))
         except (MemoryError, torch.cuda.OutOfMemoryError):
-            _tell(f"firtune: skipped {name}: it is too big for this device.")
-        torch.cuda.empty_cache()  # a graph's memory serves no other graph
-    return contests
+            _note(f"firtune: skipped {name}: it is too big for this device.")
+        torch.cuda.empty_cache()  # the next CUDA graph cannot reuse this one's memory
+    return comparisons
 
 
 def main() -> int:
@@ -110,22 +115,22 @@ def main() -> int:
         torch.set_num_threads(arguments.threads)
     workloads, identity = _workloads.load(arguments.workloads, arguments.only, arguments.device)
     if arguments.dtype:
-        workloads = [_workloads.in_type(workload, arguments.dtype) for workload in workloads]
+        workloads = [_workloads.with_dtype(workload, arguments.dtype) for workload in workloads]
     device = torch.device(workloads[0]["device"])
     if device.type == "cuda":
         if not torch.cuda.is_available():
-            _tell("firtune: this PyTorch cannot use the GPU. Install one that can, or give --device cpu.")
+            _note("firtune: this PyTorch cannot use the GPU. Install one that can, or give --device cpu.")
             return _NO_VERDICT
         torch.cuda.set_stream(torch.cuda.Stream(device))  # type: ignore[no-untyped-call]
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
 
     peers = {**BUILT_IN, **dict(arguments.peer)}
-    contests = _hold_all(workloads, peers)
+    comparisons = _compare_all(workloads, peers)
     threads = f", {torch.get_num_threads()} thread(s)" if device.type == "cpu" else ""
     heading = f"On {identity['name']}{threads}, with PyTorch {torch.__version__}:\n"
-    printed = _write(sys.stdout, heading + _output.as_text(contests, list(peers)))
+    printed = _write(sys.stdout, heading + _output.as_text(comparisons, list(peers)))
     if not printed:
-        _tell("firtune: standard output could not be written.")
+        _note("firtune: standard output could not be written.")
     if arguments.output:
         context = {
             "device": identity["name"] + threads,
@@ -135,19 +140,19 @@ def main() -> int:
             "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
             "command": "python -m firtune.peers " + shlex.join(sys.argv[1:]),
         }
-        _save(arguments, json.dumps(_output.as_json(contests, list(peers), context), indent=1))
+        _save(arguments, json.dumps(_output.as_json(comparisons, list(peers), context), indent=1))
 
     failures = [
-        f"firtune: {name} on {contest.workload['name']}: {showing.failure}"
-        for contest in contests
-        for name, showing in contest.peers.items()
-        if showing.failure
+        f"firtune: {name} on {comparison.workload['name']}: {measurement.failure}"
+        for comparison in comparisons
+        for name, measurement in comparison.peers.items()
+        if measurement.failure
     ]
     for failure in failures:
-        _tell(failure)
+        _note(failure)
     if failures:
         return _CHECK_FAILED
-    return _BAD_INPUT if not printed else _NO_VERDICT if len(contests) < len(workloads) else _FINE
+    return _BAD_INPUT if not printed else _NO_VERDICT if len(comparisons) < len(workloads) else _OK
 
 
 if __name__ == "__main__":

@@ -10,17 +10,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import firtune.torch
-from firtune.peers._workloads import Workload, resized
+from firtune.peers._workloads import Workload, output_size
 
 Run = Callable[[Tensor, Any], Tensor]  # of the input and the filter
 Peer = Callable[[Workload], Optional[Run]]
 
-_LARGEST_MATRIX = 1 << 28  # elements
+_MAX_MATRIX = 1 << 28  # elements
 
 
-def _resize_keywords(workload: Workload) -> dict[str, Any]:
-    blends = not workload["mode"].startswith("nearest")
-    keys = ["size", "scale_factor", "mode", *(["align_corners", "antialias"] if blends else [])]
+def _interpolate_keywords(workload: Workload) -> dict[str, Any]:
+    has_weights = not workload["mode"].startswith("nearest")
+    keys = ["size", "scale_factor", "mode", *(["align_corners", "antialias"] if has_weights else [])]
     return {key: workload[key] for key in keys if key in workload}
 
 
@@ -28,7 +28,7 @@ def ours(workload: Workload) -> Run:
     if workload["op"] == "upfirdn2d":
         keywords = {key: workload[key] for key in ("up", "down", "padding", "flip_filter", "gain")}
         return lambda x, f: firtune.torch.upfirdn2d(x, f, **keywords)
-    keywords = _resize_keywords(workload)
+    keywords = _interpolate_keywords(workload)
     if workload["op"] == "interpolate":
         return lambda x, _: firtune.torch.interpolate(x, **keywords)
     return lambda x, _: firtune.torch.interpolate_backward(x, workload["shape"], **keywords)
@@ -39,14 +39,14 @@ def pytorch(workload: Workload) -> Run:
     if workload["op"] == "upfirdn2d":
         return lambda x, f: _by_convolution(workload, x, f)
     if workload["op"] == "interpolate":
-        keywords = _resize_keywords(workload)
+        keywords = _interpolate_keywords(workload)
         return lambda x, _: F.interpolate(x, **keywords)
     mode = workload["mode"]
     name = f"_upsample_{mode}2d_aa" if workload["antialias"] else f"upsample_{mode}2d"
     name = "_upsample_nearest_exact2d" if mode == "nearest-exact" else name
     kernel = getattr(torch.ops.aten, name + "_backward").default
     corners = [] if mode.startswith("nearest") else [workload["align_corners"]]
-    arguments = [resized(workload), workload["shape"], *corners, *workload.get("scale_factor", [])]
+    arguments = [output_size(workload), workload["shape"], *corners, *workload.get("scale_factor", [])]
     return lambda x, _: kernel(x, *arguments)
 
 
@@ -74,7 +74,7 @@ def two_products(workload: Workload) -> Run | None:
     """A resize as A·X·Bᵀ with dense matrices in the tensor's type, in the order that costs less."""
     if workload["op"] == "upfirdn2d":
         return None
-    if max(*workload["shape"][2:], *resized(workload)) ** 2 > _LARGEST_MATRIX:
+    if max(*workload["shape"][2:], *output_size(workload)) ** 2 > _MAX_MATRIX:
         return None
     a, b = _matrix(workload, 0), _matrix(workload, 1)
     (new_height, height), (new_width, width) = a.shape, b.shape
@@ -96,7 +96,7 @@ def two_products(workload: Workload) -> Run | None:
 def _matrix(workload: Workload, axis: int) -> Tensor:
     """One axis's weights, which PyTorch gives as the resize of an identity matrix."""
     dtype, length = getattr(torch, workload["dtype"]), workload["shape"][2 + axis]
-    keywords = _resize_keywords(workload)
+    keywords = _interpolate_keywords(workload)
     for key, unchanged in ("size", length), ("scale_factor", 1.0):
         if key in keywords:
             keywords[key] = keywords[key][axis], unchanged

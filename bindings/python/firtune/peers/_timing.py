@@ -12,12 +12,12 @@ from torch import Tensor
 Call = Callable[[Tensor], Tensor]
 
 _WORKING_SET = 256e6  # bytes
-_MOST_REPEATS = 9
+_MAX_REPEATS = 9
 _GPU_WARM_UP = 0.1  # seconds, as are the next four
 _GPU_REPLAY = 0.02
 _GPU_TIMING = 0.03
 _CPU_TIMING = 0.25
-_CPU_PATIENCE = 3.0
+_CPU_TIME_LIMIT = 3.0
 
 
 def count_of_inputs(bytes_per_call: int) -> int:
@@ -30,11 +30,13 @@ def microseconds(call: Call, inputs: Sequence[Tensor]) -> list[float]:
 
 
 def _on_cpu(call: Call, inputs: Sequence[Tensor]) -> list[float]:
-    """Wall time, with the output's allocation. Fresh pages can slow one call severalfold, so there are three,
-    unless they take seconds."""
+    """Wall time, with the output's allocation.
+
+    Page faults can slow one call severalfold, so at least three are timed unless they take seconds.
+    """
     seconds: list[float] = []
-    while len(seconds) < max(len(inputs), _MOST_REPEATS):
-        if sum(seconds) >= (_CPU_TIMING if len(seconds) >= 3 else _CPU_PATIENCE):
+    while len(seconds) < max(len(inputs), _MAX_REPEATS):
+        if sum(seconds) >= (_CPU_TIMING if len(seconds) >= 3 else _CPU_TIME_LIMIT):
             break
         x = inputs[len(seconds) % len(inputs)]
         start = time.perf_counter()
@@ -71,6 +73,6 @@ def _on_gpu(call: Call, inputs: Sequence[Tensor]) -> list[float]:
     replay = _device_seconds(graph.replay, 1)[0]
     while time.perf_counter() - start < _GPU_WARM_UP:
         replay = _device_seconds(graph.replay, 1)[0]
-    # The first only keeps the GPU busy while the others are queued.
-    repeats = min(math.ceil(_GPU_TIMING / replay), _MOST_REPEATS)
+    # The first replay is not counted: it keeps the GPU busy while the others are queued.
+    repeats = min(math.ceil(_GPU_TIMING / replay), _MAX_REPEATS)
     return [one * 1e6 / len(outputs) for one in _device_seconds(graph.replay, 1 + repeats)[1:]]

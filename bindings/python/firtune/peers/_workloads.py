@@ -19,7 +19,7 @@ Workload = dict[str, Any]
 
 
 def _explain(*words: str) -> Any:
-    """The program says what is wrong with them, on standard error."""
+    """Runs `firtune explain`. Where that fails it has printed why, and this process exits."""
     done = subprocess.run([_paths.program(), "explain", "--json", *words], stdout=subprocess.PIPE)
     if done.returncode != 0:
         raise SystemExit(done.returncode)
@@ -43,14 +43,14 @@ def load(sources: Sequence[str], only: Sequence[str], device: str | None) -> tup
     return workloads, explained["device"]
 
 
-def in_type(workload: Workload, dtype: str) -> Workload:
+def with_dtype(workload: Workload, dtype: str) -> Workload:
     changed = {**workload, "dtype": dtype}
     if dtype != "float64":
         changed.pop("filter_dtype", None)
     return changed
 
 
-def resized(workload: Workload) -> list[int]:
+def output_size(workload: Workload) -> list[int]:
     """H and W of the forward's result, for a resize."""
     if "size" in workload:
         return list(workload["size"])
@@ -61,7 +61,7 @@ def empty_input(workload: Workload) -> Tensor:
     """With the workload's strides and alignment."""
     shape = workload["shape"]
     if workload["op"] == "interpolate_backward":
-        shape = shape[:2] + resized(workload)
+        shape = shape[:2] + output_size(workload)
     _, channels, height, width = shape
     image = channels * height * width
     planar = workload["layout"] == "nchw"

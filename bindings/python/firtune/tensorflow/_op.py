@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from firtune import _nvrtc
+from firtune import _paths
 from firtune.build_tensorflow import op_library
 
 if not op_library().exists():
@@ -15,7 +15,7 @@ if not op_library().exists():
         f"firtune: the op has not been built for TensorFlow {tf.__version__}.\n"
         f"  Run this once: {sys.executable} -m firtune.build_tensorflow"
     )
-_nvrtc.announce()
+_paths.export_nvrtc()
 up_fir_dn2d: Callable[..., tf.Tensor] = tf.load_op_library(str(op_library())).up_fir_dn2d
 
 

@@ -16,8 +16,8 @@ from firtune.peers._workloads import Workload
 
 
 @dataclasses.dataclass
-class Showing:
-    """How one contender did."""
+class Measurement:
+    """One contender's result on one workload."""
 
     times_us: list[float] = dataclasses.field(default_factory=list)  # empty where it failed
     inexact: bool = False  # it differs in a 16-bit type, and agrees in float32
@@ -29,14 +29,14 @@ class Showing:
 
 
 @dataclasses.dataclass
-class Contest:
+class Comparison:
     workload: Workload
-    floor: Showing
-    firtune: Showing
-    peers: dict[str, Showing]  # without those that declined
+    floor: Measurement
+    firtune: Measurement
+    peers: dict[str, Measurement]  # without those that declined
 
 
-def hold(workload: Workload, peers: Mapping[str, Peer]) -> Contest:
+def compare(workload: Workload, peers: Mapping[str, Peer]) -> Comparison:
     x, f = _workloads.random_operands(workload)
     run = ours(workload)
     expected = run(x, f)
@@ -48,43 +48,43 @@ def hold(workload: Workload, peers: Mapping[str, Peer]) -> Contest:
     def timed(run: Run) -> list[float]:
         return _timing.microseconds(lambda x: run(x, f), inputs)
 
-    def challenge(peer: Peer) -> Showing | None:
+    def measure_peer(peer: Peer) -> Measurement | None:
         run = peer(workload)
         if run is None:
             return None
         difference = _difference(run(x, f), expected)
         agrees = difference <= _tolerance(workload)
         if agrees or _agrees_in_float32(workload, peer, x, f):
-            return Showing(timed(run), inexact=not agrees)
+            return Measurement(timed(run), inexact=not agrees)
         allowed = _tolerance(workload)
-        return Showing(failure=f"differs from firtune by {difference:.2g}; {allowed:.2g} is allowed")
+        return Measurement(failure=f"differs from firtune by {difference:.2g}; {allowed:.2g} is allowed")
 
-    contest = Contest(workload, floor, Showing(timed(run)), {})
+    comparison = Comparison(workload, floor, Measurement(timed(run)), {})
     for name, peer in peers.items():
         try:
-            showing = challenge(peer)
+            measurement = measure_peer(peer)
         except NotImplementedError:
             continue
         except torch.cuda.OutOfMemoryError:
             print(f"firtune: {name} is left out: it ran out of memory.", file=sys.stderr)
             continue
         except Exception as error:  # one peer's fault does not end the run
-            showing = Showing(failure=f"{type(error).__name__}: {error}")
-        if showing is not None:
-            contest.peers[name] = showing
-    return contest
+            measurement = Measurement(failure=f"{type(error).__name__}: {error}")
+        if measurement is not None:
+            comparison.peers[name] = measurement
+    return comparison
 
 
-def _floor(size: int, count: int, device: torch.device) -> Showing:
+def _floor(size: int, count: int, device: torch.device) -> Measurement:
     # CUDA's copy is a fifth slower unless its length is a multiple of this.
     size = max(round(size / 4096), 1) * 4096
     sources = [torch.ones(size, dtype=torch.uint8, device=device) for _ in range(count)]
     sources[0].clone()
-    return Showing(_timing.microseconds(torch.clone, sources))
+    return Measurement(_timing.microseconds(torch.clone, sources))
 
 
 def _difference(y: Tensor, expected: Tensor) -> float:
-    """The largest, as a share of the largest magnitude. NaN where either holds one."""
+    """The largest difference, as a share of the largest magnitude. NaN where either holds one."""
     if (y.shape, y.dtype) != (expected.shape, expected.dtype):
         raise ValueError(
             f"its result is {y.dtype} {list(y.shape)}; expected {expected.dtype} {list(expected.shape)}"
@@ -98,7 +98,7 @@ def _tolerance(workload: Workload) -> float:
     dtype = getattr(torch, workload["dtype"])
     roundings = 64
     if workload["op"] != "upfirdn2d":
-        roundings += 2 * max(*workload["shape"][2:], *_workloads.resized(workload))
+        roundings += 2 * max(*workload["shape"][2:], *_workloads.output_size(workload))
     return 4 * torch.finfo(dtype).eps + roundings * torch.finfo(torch.promote_types(dtype, torch.float32)).eps
 
 
@@ -106,7 +106,7 @@ def _agrees_in_float32(workload: Workload, peer: Peer, x: Tensor, f: Tensor | No
     """Tells a peer that sums in 16 bits from one that computes something else."""
     if x.element_size() > 2:
         return False
-    wide, x_wide = _workloads.in_type(workload, "float32"), x.float()
+    wide, x_wide = _workloads.with_dtype(workload, "float32"), x.float()
     run = peer(wide)
     if run is None:
         return False

@@ -14,7 +14,7 @@ import torch.nn.functional as F
 KINDS = ("nearest", "nearest-exact", "bilinear", "bicubic", "bilinear-aa", "bicubic-aa")
 
 
-class Resize(NamedTuple):
+class Case(NamedTuple):
     kind: str
     shape: tuple[int, int, int, int]
     ratio: float
@@ -44,18 +44,18 @@ class Resize(NamedTuple):
 
 def draw(
     rng: random.Random, kind: str, elements: float, dtypes: Sequence[str], layouts: Sequence[str]
-) -> Resize:
-    """One whose larger tensor has about that many elements."""
+) -> Case:
+    """A case whose larger tensor has about that many elements."""
     ratio, layout = rng.choice([0.25, 0.5, 0.7, 1, 1.5, 2, 2, 2, 4]), rng.choice(layouts)
     batch = 1 if layout == "hwc" or elements < 1e4 else rng.choice([1, 2, 8])
     counts = [count for count in (1, 3, 19, 64, 256) if count * batch * 32 <= elements] or [1]
     channels = 3 if layout == "hwc" else rng.choice(counts)
     side = max(2, round(math.sqrt(elements / batch / channels) / max(ratio, 1)))
-    return Resize(kind, (batch, channels, side, side), ratio, rng.choice(dtypes), layout)
+    return Case(kind, (batch, channels, side, side), ratio, rng.choice(dtypes), layout)
 
 
 def summarise(name: str, speeds: Sequence[float]) -> None:
-    """`speeds` are times without over times with."""
+    """Each speed is a time without patch() over the time with it."""
     slower = sum(speed < 1 / 1.05 for speed in speeds)
     print(
         f"# {name}: {statistics.geometric_mean(speeds):.2f} times the speed in the geometric mean, "
