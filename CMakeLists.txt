@@ -49,7 +49,15 @@ add_subdirectory(kernels)
 target_compile_options(ft_reference PRIVATE -ffp-contract=off)
 
 firtune_layer(ft_selector selector USES ft_kernels ft_formats)
-firtune_embed(ft_selector embedded_tables tables/h100.json)
+add_executable(firtune_split_table tables/split.cpp)
+target_link_libraries(firtune_split_table PRIVATE ft_formats firtune_warnings)
+add_custom_command(
+  OUTPUT embedded/embedded_tables.cpp
+  COMMAND firtune_split_table "${PROJECT_SOURCE_DIR}/tables/h100.json" embedded/embedded_tables.cpp
+  DEPENDS firtune_split_table tables/h100.json
+  COMMENT "Embedding the built-in table"
+  VERBATIM)
+target_sources(ft_selector PRIVATE "${PROJECT_BINARY_DIR}/embedded/embedded_tables.cpp")
 firtune_layer(ft_measure tuner/measure USES ft_selector ft_reference)
 firtune_embed(ft_measure embedded_measuring tuner/measure/*.cuh)
 firtune_layer(ft_tuner tuner USES ft_measure)
@@ -62,7 +70,7 @@ firtune_embed(ft_cli embedded_suites workloads/*.json)
 target_compile_definitions(ft_cli PUBLIC FIRTUNE_VERSION="${PROJECT_VERSION}")
 
 add_executable(firtune cli/main.cpp)
-target_link_libraries(firtune PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
+target_link_libraries(firtune PRIVATE ft_cli firtune_warnings)
 
 # Not the folders with a file for each operator or family, whose private names repeat.
 firtune_unity(ft_core ft_formats ft_device ft_selector ft_measure ft_tuner ft_bench ft_reports ft_cli)

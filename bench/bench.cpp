@@ -5,7 +5,7 @@
 #include <chrono>
 #include <deque>
 
-#include "bench/collector.hpp"
+#include "bench/google_benchmark.hpp"
 #include "core/text.hpp"
 #include "device/cpu/threads.hpp"
 #include "device/cuda/cuda_device.hpp"
@@ -18,8 +18,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-std::string row_name(const Subject& subject, Role role) {
-  return fmt::format("{}/{}", subject.workload().name, name_of(role));
+std::string row_name(const TimedWorkload& timed, Role role) {
+  return fmt::format("{}/{}", timed.workload().name, name_of(role));
 }
 
 // An iteration is one sample, so Google Benchmark has no count of iterations to search for.
@@ -35,25 +35,25 @@ void register_row([[maybe_unused]] const std::string& name,
 
 class Session {
  public:
-  Session(const Rig& rig, const BenchOptions& options, std::size_t jobs)
-      : rig_{rig}, options_{options}, jobs_{static_cast<double>(jobs)} {}
+  Session(const BenchTarget& target, const BenchOptions& options, std::size_t jobs)
+      : target_{target}, options_{options}, jobs_{static_cast<double>(jobs)} {}
 
-  void run_group(std::deque<Subject>& group) {
+  void run_group(std::deque<TimedWorkload>& group) {
     const int rows = mark_wanted_rows(group);
     if (rows == 0) return;
     prepare(group);
     const double step = static_cast<double>(group.size()) / rows / options_.flags.repetitions;
-    for (Subject& subject : group) {
-      for (Subject::Row& row : subject.rows()) {
+    for (TimedWorkload& timed : group) {
+      for (TimedWorkload::Row& row : timed.rows()) {
         if (!row.wanted) continue;
-        register_row(row_name(subject, row.role), [&](benchmark::State& state) {
-          repeat(state, subject, row);
-          options_.progress(subject.workload().name, (jobs_done_ += step) / jobs_);
+        register_row(row_name(timed, row.role), [&](benchmark::State& state) {
+          repeat(state, timed, row);
+          options_.progress(timed.workload().name, (jobs_done_ += step) / jobs_);
         });
       }
     }
     collector_.run_registered();
-    for (Subject& subject : group) close(subject);
+    for (TimedWorkload& timed : group) finish_workload(timed);
   }
 
   BenchReport finish() {
@@ -62,22 +62,22 @@ class Session {
           {.field = "--benchmark_filter",
            .value = fmt::format("\"{}\"", benchmark::GetBenchmarkFilter()),
            .expected = fmt::format("a regular expression that matches a row, such as {}", names_.front()),
-           .remedy = split(complaints_, '\n').front()}};
+           .remedy = split(error_text_, '\n').front()}};
     }
-    if (watched_ == Clock::time_point{}) return report_;
+    if (polled_ == Clock::time_point{}) return report_;
     for (const auto& [key, value] : context()) benchmark::AddCustomContext(key, value);
     report_.json = collector_.json(names_);
-    if (options_.flags.own_display) collector_.display(names_);
+    if (options_.flags.native_display) collector_.display(names_);
     return report_;
   }
 
  private:
   // An empty pass shows which rows Google Benchmark's flags select: none, where they ask for a list.
-  int mark_wanted_rows(std::deque<Subject>& group) {
+  int mark_wanted_rows(std::deque<TimedWorkload>& group) {
     int rows = 0;
-    for (Subject& subject : group) {
-      for (Subject::Row& row : subject.rows()) {
-        register_row(names_.emplace_back(row_name(subject, row.role)), [&](benchmark::State& state) {
+    for (TimedWorkload& timed : group) {
+      for (TimedWorkload::Row& row : timed.rows()) {
+        register_row(names_.emplace_back(row_name(timed, row.role)), [&](benchmark::State& state) {
           while (state.KeepRunning()) state.SetIterationTime(1);
           if (!std::exchange(row.wanted, true)) ++rows;
         });
@@ -85,73 +85,73 @@ class Session {
     }
     Collector unused;
     matched_ += unused.run_registered();
-    complaints_ = unused.complaints();
+    error_text_ = unused.error_text();
     return rows;
   }
 
-  // In a fixed order, and the buffers before anything whose size a table could change, so that two processes
-  // lay out their memory as alike as they can.
-  void prepare(std::deque<Subject>& group) {
+  // Allocates in a fixed order, and the buffers before anything whose size depends on the table, so that two
+  // processes get much the same memory layout.
+  void prepare(std::deque<TimedWorkload>& group) {
     compile(group);
-    for (Subject& subject : group) subject.allocate();
-    for (Subject& subject : group) subject.check_rows();
-    for (Subject& subject : group) {
-      if (subject.settle()) break;
+    for (TimedWorkload& timed : group) timed.allocate();
+    for (TimedWorkload& timed : group) timed.check_rows();
+    for (TimedWorkload& timed : group) {
+      if (timed.settle()) break;
     }
   }
 
-  void repeat(benchmark::State& state, Subject& subject, Subject::Row& row) {
+  void repeat(benchmark::State& state, TimedWorkload& timed, TimedWorkload::Row& row) {
     // Without a sample the row is discarded, so any time will do.
-    while (state.KeepRunning()) state.SetIterationTime(subject.sample(row).value_or(1));
-    state.SetBytesProcessed(subject.workload().problem.bytes());
+    while (state.KeepRunning()) state.SetIterationTime(timed.sample(row).value_or(1));
+    state.SetBytesProcessed(timed.workload().problem.bytes());
     state.SetLabel(row.label);
     if (row.error) state.counters["error"] = *row.error;
-    watch();
+    poll_conditions();
   }
 
-  void compile(const std::deque<Subject>& group) {
+  void compile(const std::deque<TimedWorkload>& group) {
     std::vector<GpuKernel> kernels;
-    for (const Subject& subject : group) {
-      for (GpuKernel& kernel : subject.kernels()) kernels.push_back(std::move(kernel));
+    for (const TimedWorkload& timed : group) {
+      for (GpuKernel& kernel : timed.kernels()) kernels.push_back(std::move(kernel));
     }
     parallel_for(available_threads(), std::ssize(kernels), [&](std::int64_t index) {
       try {
-        rig_.device.compile(kernels[index]);
+        target_.device.compile(kernels[index]);
       } catch (const std::exception&) {
-        // It comes again when the row loads it, on a thread that can report it.
+        // The row compiles it again when it loads, on a thread that can report the error.
       }
     });
   }
 
-  // Asking takes about as long as a repetition, and a process on a GPU lives far longer.
-  void watch() {
-    if (Clock::now() - watched_ < std::chrono::milliseconds{25}) return;
-    report_.conditions = report_.conditions.with(rig_.device.conditions());
-    watched_ = Clock::now();
+  // A poll takes about as long as a repetition, so polls are spaced out. Another process on the GPU lasts far
+  // longer than the gap.
+  void poll_conditions() {
+    if (Clock::now() - polled_ < std::chrono::milliseconds{25}) return;
+    report_.conditions = report_.conditions.with(target_.device.conditions());
+    polled_ = Clock::now();
   }
 
   // Google Benchmark 1.7 cannot sum up a row of which only some repetitions failed. So a failed row is run
   // again, as one that fails every time.
-  void close(Subject& subject) {
-    if (!subject.skipped().empty())
-      report_.skipped.push_back(subject.workload().name + ": " + subject.skipped());
-    for (const Subject::Row& row : subject.rows()) {
-      if (!subject.skipped().empty() || !row.failure.empty()) collector_.discard(row_name(subject, row.role));
+  void finish_workload(TimedWorkload& timed) {
+    if (!timed.skipped().empty()) report_.skipped.push_back(timed.workload().name + ": " + timed.skipped());
+    for (const TimedWorkload::Row& row : timed.rows()) {
+      if (!timed.skipped().empty() || !row.failure.empty()) collector_.discard(row_name(timed, row.role));
     }
-    for (const Subject::Row& row : subject.rows()) {
-      collector_.relate(row_name(subject, row.role), row_name(subject, Role::floor));
+    for (const TimedWorkload::Row& row : timed.rows()) {
+      collector_.add_floor_ratio(row_name(timed, row.role), row_name(timed, Role::floor));
     }
-    for (const Subject::Row& row : subject.rows()) {
+    for (const TimedWorkload::Row& row : timed.rows()) {
       if (row.failure.empty()) continue;
-      report_.failures.push_back(row_name(subject, row.role) + ": " + row.failure);
-      register_row(row_name(subject, row.role),
+      report_.failures.push_back(row_name(timed, row.role) + ": " + row.failure);
+      register_row(row_name(timed, row.role),
                    [&](benchmark::State& state) { state.SkipWithError(row.failure.c_str()); });
       collector_.run_registered();
     }
   }
 
   [[nodiscard]] std::map<std::string, std::string> context() const {
-    const DeviceInfo& info = rig_.device.info();
+    const DeviceInfo& info = target_.device.info();
     const bool on_cpu = info.identity.kind == DeviceKind::cpu;
     const int others = report_.conditions.other_processes;
     std::map<std::string, std::string> all = options_.context;
@@ -168,14 +168,14 @@ class Session {
     return all;
   }
 
-  const Rig& rig_;
+  const BenchTarget& target_;
   const BenchOptions& options_;
   Collector collector_;
   BenchReport report_;
   std::vector<std::string> names_;
   std::size_t matched_ = 0;
-  std::string complaints_;
-  Clock::time_point watched_;  // unset until something has run
+  std::string error_text_;
+  Clock::time_point polled_;  // unset until something has run
 
   double jobs_;
   double jobs_done_ = 0;
@@ -183,7 +183,7 @@ class Session {
 
 }  // namespace
 
-BenchReport bench(const Rig& rig, const std::vector<Job>& jobs, const BenchOptions& options) {
+BenchReport bench(const BenchTarget& target, const std::vector<BenchJob>& jobs, const BenchOptions& options) {
   if (std::ssize(jobs) * std::ssize(kRoleNames) * (options.flags.repetitions + std::int64_t{4}) >
       kMaxRepetitions) {
     throw InputError{
@@ -193,14 +193,14 @@ BenchReport bench(const Rig& rig, const std::vector<Job>& jobs, const BenchOptio
              fmt::format("workloads x (repetitions + 4) of at most {}", kMaxRepetitions / kRoleNames.size()),
          .remedy = "Bench part of them at a time, with --only, into one folder."}};
   }
-  const std::int64_t room = std::min(options.group_bytes, rig.device.free_bytes() / 2);
-  Session session{rig, options, jobs.size()};
+  const std::int64_t room = std::min(options.group_bytes, target.device.free_bytes() / 2);
+  Session session{target, options, jobs.size()};
   for (auto job = jobs.begin(); job != jobs.end();) {
-    std::deque<Subject> group;
+    std::deque<TimedWorkload> group;
     for (std::int64_t bytes = 0; job != jobs.end(); ++job) {
-      bytes += Subject::bytes_for(job->workload.problem);
+      bytes += TimedWorkload::bytes_for(job->workload.problem);
       if (bytes > room && !group.empty()) break;
-      group.emplace_back(rig, *job);
+      group.emplace_back(target, *job);
     }
     session.run_group(group);
   }

@@ -6,12 +6,19 @@
 #include <string>
 #include <vector>
 
-#include "bench/flags.hpp"
-#include "bench/subject.hpp"
+#include "bench/timed_workload.hpp"
 
 namespace ft {
 
-// Rows times repetitions. It keeps the results within the size of a file that can be read back.
+struct BenchmarkFlags {
+  int repetitions = 20;
+  bool native_display = false;  // --benchmark_format asks for Google Benchmark's output in place of firtune's
+};
+
+// Hands `given` to Google Benchmark, after firtune's defaults. Refuses what it does not take.
+BenchmarkFlags apply_benchmark_flags(const std::vector<std::string>& given, const Warn& warn);
+
+// The limit on rows times repetitions. It keeps the results within the size of a file that can be read back.
 inline constexpr std::int64_t kMaxRepetitions = 80'000;
 
 struct BenchOptions {
@@ -31,6 +38,6 @@ struct BenchReport {
 };
 
 // No job's problem is empty. Google Benchmark's state is global, so one call runs at a time.
-BenchReport bench(const Rig& rig, const std::vector<Job>& jobs, const BenchOptions& options);
+BenchReport bench(const BenchTarget& target, const std::vector<BenchJob>& jobs, const BenchOptions& options);
 
 }  // namespace ft

@@ -31,17 +31,17 @@ std::string shell_word(const std::string& word) {
 
 }  // namespace
 
-std::string profile(const Rig& rig, const Job& job, int launches) {
+std::string profile(const BenchTarget& target, const BenchJob& job, int launches) {
   const Problem& problem = job.workload.problem;
-  const Checker checker{rig.device, problem, {}, Timer::bytes_for(problem)};
-  const Timer timer{rig.device, checker};
-  const auto plan = rig.plan(problem, job.config);
+  const Checker checker{target.device, problem, {}, Timer::bytes_for(problem)};
+  const Timer timer{target.device, checker};
+  const auto plan = target.plan(problem, job.config);
   const Buffer workspace = timer.workspace_for(*plan);
-  warm_up(rig.device, timer, plan->bare(), workspace.get());
+  warm_up(target.device, timer, plan->bare(), workspace.get());
 
   const Range range{job.workload.name};
   for (int call = 0; call < launches; ++call) timer.run(*plan, call, workspace.get());
-  rig.device.synchronize();
+  target.device.synchronize();
   return plan->config;
 }
 

@@ -1,22 +1,70 @@
-// firtune bench
-
-#include "bench/bench.hpp"
+// The commands that run kernels to be timed: bench and profile.
 
 #include <fmt/format.h>
 
-#include "cli/benchmark_commands.hpp"
-#include "cli/console.hpp"
-#include "cli/jobs.hpp"
-#include "cli/outputs.hpp"
-#include "cli/setup.hpp"
-#include "reports/standings.hpp"
+#include <filesystem>
+
+#include "bench/bench.hpp"
+#include "bench/profile.hpp"
+#include "bench/timed_workload.hpp"
+#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "reports/summary.hpp"
 
 namespace ft {
+namespace {
+
+// What bench and profile run, and what they run it on.
+struct BenchSetup {
+  // `config` is --config. Prints a message for each workload that it leaves out.
+  BenchSetup(const CommonArguments& common, const std::string& config);
+  BenchSetup(const BenchSetup&) = delete;
+  BenchSetup& operator=(const BenchSetup&) = delete;
+
+  const std::vector<Workload> workloads;
+  const Catalog catalog;
+  const Selector selector;
+  const std::unique_ptr<Device> device;
+  const BenchTarget target;
+  std::vector<BenchJob> jobs;  // not empty
+  int skipped = 0;             // those to which --config does not apply
+};
+
+BenchSetup::BenchSetup(const CommonArguments& common, const std::string& config)
+    : workloads{load_workloads(common)},
+      catalog{make_catalog(common)},
+      selector{catalog, load_table(table_path(common)), device_options(common, catalog)},
+      device{open_chosen_device(common, catalog)},
+      target{catalog, selector, *device, {.allow_nondeterministic = common.allow_nondeterministic}} {
+  const std::vector<ResolvedConfig> named = config.empty()
+                                                ? std::vector<ResolvedConfig>(workloads.size())
+                                                : resolve_config(config, workloads, catalog, device->info());
+  for (std::size_t i = 0; i < workloads.size(); ++i) {
+    if (workloads[i].problem.empty()) {
+      print_message(workloads[i].name + " is empty, so there is nothing to run.");
+    } else if (!config.empty() && !named[i].config) {
+      print_message(
+          fmt::format("skipped {}: {} does not apply: {}", workloads[i].name, config, named[i].refusal));
+      ++skipped;
+    } else {
+      jobs.push_back({workloads[i], named[i].config});
+    }
+  }
+  if (jobs.empty()) {
+    throw InputError{{.field = "WORKLOADS",
+                      .value = "without anything to run",
+                      .expected = "a workload with a batch of 1 or more",
+                      .remedy = "Add one, or widen --only."}};
+  }
+}
+
+}  // namespace
 
 Exit run_bench(const CommonArguments& common, const BenchArguments& arguments) {
   const std::string table = table_path(common);
   BenchOptions options{
-      .flags = apply_benchmark_flags(arguments.benchmark_flags, tell),
+      .flags = apply_benchmark_flags(arguments.benchmark_flags, print_message),
       .context = {{"firtune_version", FIRTUNE_VERSION}, {"table", table.empty() ? "none" : table}}};
   if (!arguments.output.empty()) {
     std::vector<std::string> inputs{table};
@@ -25,26 +73,82 @@ Exit run_bench(const CommonArguments& common, const BenchArguments& arguments) {
     }
     check_output(arguments.output, "--output", FileKind::results, inputs);
   }
-  const Jobs jobs{common, arguments.config};
+  const BenchSetup setup{common, arguments.config};
   Progress progress;
   options.progress = [&](const std::string& workload, double fraction) { progress.show(workload, fraction); };
 
-  const BenchReport report = bench(jobs.rig, jobs.list, options);
-  if (report.json.empty()) return kFine;
+  const BenchReport report = bench(setup.target, setup.jobs, options);
+  if (report.json.empty()) return kSuccess;
   if (!arguments.output.empty()) write_output(arguments.output, report.json);
-  if (!options.flags.own_display) {
-    print(standings_text(standings_of({parse_results(report.json, "the results")})));
-    print(fmt::format("\nTimed on {}.{}\n", describe(jobs.device->info().identity),
+  if (!options.flags.native_display) {
+    print(summaries_text(summaries_of({parse_results(report.json, "the results")})));
+    print(fmt::format("\nTimed on {}.{}\n", describe(setup.device->info().identity),
                       arguments.output.empty() ? "" : fmt::format(" Wrote {}.", arguments.output)));
   }
-  if (report.conditions.throttled) tell("the GPU was throttled during the run.");
+  if (report.conditions.throttled) print_message("the GPU was throttled during the run.");
   if (report.conditions.other_processes > 0)
-    tell("another process was on the GPU, so compare will give no verdict.");
-  if (report.conditions.unknown) tell("could not tell whether another process was on the GPU.");
-  for (const std::string& skipped : report.skipped) tell("skipped " + skipped);
-  for (const std::string& failure : report.failures) tell("FAILED " + failure);
+    print_message("another process was on the GPU, so compare will give no verdict.");
+  if (report.conditions.unknown) print_message("could not tell whether another process was on the GPU.");
+  for (const std::string& skipped : report.skipped) print_message("skipped " + skipped);
+  for (const std::string& failure : report.failures) print_message("FAILED " + failure);
   if (!report.failures.empty()) return kCheckFailed;
-  return jobs.skipped > 0 || !report.skipped.empty() ? kNoVerdict : kFine;
+  return setup.skipped > 0 || !report.skipped.empty() ? kNoVerdict : kSuccess;
+}
+
+namespace {
+
+// The command line that repeats this run.
+std::string profile_command(const CommonArguments& common, const ProfileArguments& arguments) {
+  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe"), "profile"};
+  words.insert(words.end(), common.workloads.begin(), common.workloads.end());
+  const auto add = [&](const std::string& flag, const std::string& value) {
+    if (!value.empty()) words.push_back(flag + "=" + value);
+  };
+  for (const std::string& glob : common.only) add("--only", glob);
+  add("--device", common.device);
+  add("--table", table_path(common));
+  add("--config", arguments.config);
+  add("--kernel-dir", common.kernel_dir);
+  add("--dump", common.dump_dir);
+  add("--launches", std::to_string(arguments.launches));
+  if (common.threads > 0) add("--threads", std::to_string(common.threads));
+  if (common.allow_nondeterministic) words.emplace_back("--allow-nondeterministic");
+  return shell_line(words);
+}
+
+// Kernels are compiled from memory, so --dump puts their sources where ncu can find them.
+std::string ncu_command(CommonArguments common, const std::string& config, const std::string& workload) {
+  common.only = {workload};
+  if (common.dump_dir.empty()) common.dump_dir = "firtune-sources";
+  return fmt::format(
+      "{} && {} {}", shell_line({"mkdir", "-p", common.dump_dir}),
+      shell_line({"ncu", "--nvtx", "--nvtx-include", ncu_filter(workload), "--clock-control", "none", "--set",
+                  "full", "--import-source", "yes", "--source-folders", common.dump_dir, "-o", "firtune-%i"}),
+      profile_command(common, {config, 1}));
+}
+
+}  // namespace
+
+Exit run_profile(const CommonArguments& common, const ProfileArguments& arguments) {
+  const BenchSetup setup{common, arguments.config};
+  const bool on_gpu = setup.device->info().identity.kind == DeviceKind::cuda;
+  int skipped = setup.skipped;
+  for (const BenchJob& job : setup.jobs) {
+    const std::string& name = job.workload.name;
+    try {
+      print(fmt::format("{}: {} x {}\n", name, arguments.launches,
+                        profile(setup.target, job, arguments.launches)));
+      if (on_gpu) print(fmt::format("  {}\n", ncu_command(common, arguments.config, name)));
+    } catch (const OutOfMemory& error) {
+      print_message(fmt::format("skipped {}: {}", name, error.what()));
+      ++skipped;
+    }
+  }
+  print(fmt::format("\nFor a timeline of this run on {}:\n  nsys profile --trace={} {}\n",
+                    describe(setup.device->info().identity), on_gpu ? "cuda,nvtx" : "nvtx",
+                    profile_command(common, arguments)));
+  if (!on_gpu) print("ncu profiles GPU kernels alone; on a GPU, its command is printed for each workload.\n");
+  return skipped > 0 ? kNoVerdict : kSuccess;
 }
 
 }  // namespace ft

@@ -1,4 +1,4 @@
-// firtune tune
+// The commands that write tables: tune, its worker, and merge.
 
 #include <fmt/format.h>
 
@@ -6,19 +6,21 @@
 #include <cmath>
 #include <map>
 
-#include "cli/console.hpp"
-#include "cli/settings.hpp"
-#include "cli/setup.hpp"
+#include "cli/arguments.hpp"
+#include "cli/output.hpp"
 #include "core/files.hpp"
-#include "reports/columns.hpp"
+#include "device/cuda/cuda_device.hpp"
+#include "formats/table.hpp"
 #include "reports/summary.hpp"
+#include "reports/text.hpp"
+#include "tuner/shards.hpp"
 #include "tuner/tune.hpp"
-#include "tuner/worker_evaluator.hpp"
+#include "tuner/worker.hpp"
 
 namespace ft {
 namespace {
 
-// Each family's fastest candidate that passed; failing that, its fastest; failing that, its first.
+// One candidate per family: the winner, or the fastest that passed, or the fastest, or the first.
 std::vector<const Measured*> best_of_families(const SearchResult& result) {
   const Measured* winner = result.winner ? &result.measured[*result.winner] : nullptr;
   const auto rank = [&](const Measured* m) {
@@ -116,7 +118,7 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
   const DeviceInfo& device = evaluator.device();
   const Selector without_table{catalog, {}, device_options(common, catalog)};
   const auto untuned = [&](const Problem& problem) {
-    return without_table.lookup().choose(problem, device, common.allow_nondeterministic).config;
+    return without_table.lookup().choose_config(problem, device, common.allow_nondeterministic);
   };
   const TuneOptions options{.table = arguments.output,
                             .filter = parse_filter(arguments.family, arguments.set, all, catalog, device),
@@ -144,23 +146,65 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
   const std::vector<TableEntry> entries =
       tune(workloads, catalog, device, evaluator, options,
            {[&](const Workload& workload, double fraction) { progress.show(workload.name, fraction); },
-            finished, tell});
+            finished, print_message});
 
   if (!entries.empty()) print("\n" + tuning_summary(entries));
   print(fmt::format("\nWrote {} {} for {} to {}.\n", entries.size(),
                     entries.size() == 1 ? "entry" : "entries", describe(device.identity), arguments.output));
-  if (skipped > 0) tell(fmt::format("skipped {} workload(s) too big for this device.", skipped));
+  if (skipped > 0) print_message(fmt::format("skipped {} workload(s) too big for this device.", skipped));
   if (late > 0)
-    tell(fmt::format("the budget ran out before {} workload(s); the same command goes on.", late));
+    print_message(fmt::format("the budget ran out before {} workload(s); the same command goes on.", late));
   if (disturbed > 0) {
-    tell(
+    print_message(
         fmt::format("some times of {} workload(s) were disturbed, and won nothing; "
                     "the same command measures them again on a quiet machine.",
                     disturbed));
   }
-  if (unwatched) tell("could not tell whether another process was on the GPU.");
-  if (failed > 0) tell(fmt::format("no candidate passed for {} workload(s).", failed));
-  return failed > 0 ? kCheckFailed : skipped > 0 || (late > 0 && entries.empty()) ? kNoVerdict : kFine;
+  if (unwatched) print_message("could not tell whether another process was on the GPU.");
+  if (failed > 0) print_message(fmt::format("no candidate passed for {} workload(s).", failed));
+  return failed > 0 ? kCheckFailed : skipped > 0 || (late > 0 && entries.empty()) ? kNoVerdict : kSuccess;
+}
+
+Exit run_worker(const CommonArguments& common) {
+  const Catalog catalog = make_catalog(common);
+  serve_tuner(catalog, [&] {
+    std::unique_ptr<Device> device = open_chosen_device(common, catalog);
+    require_compiler(*device);  // or the journal would record a missing compiler as the candidates' failures
+    return device;
+  });
+  return kSuccess;
+}
+
+namespace {
+
+Prefer parse_preference(const std::string& text) {
+  if (text.empty()) return Prefer::neither;
+  if (text == "faster") return Prefer::faster;
+  if (text == "last") return Prefer::last;
+  throw InputError{{.field = "--prefer",
+                    .value = fmt::format("\"{}\"", text),
+                    .expected = "faster or last",
+                    .remedy = "Leave it out to have a clash refused."}};
+}
+
+}  // namespace
+
+Exit run_merge(const MergeArguments& arguments) {
+  check_writable(arguments.output, "--output");
+  const Catalog catalog = make_catalog({});
+  TableUnion all{parse_preference(arguments.prefer), catalog};
+  std::string written;
+  update_table(arguments.output, [&](Table& table) {
+    all.add(std::move(table), arguments.output);
+    for (const std::string& path : arguments.tables) all.add(parse_table(read_file(path), path), path);
+    table = all.table();
+    for (const DeviceTable& section : table.devices) {
+      written += fmt::format("  {} for {}\n", section.entries.size(), describe(section.device));
+    }
+  });
+  for (const std::string& sentence : all.dropped()) print_message(sentence);
+  print(fmt::format("Entries in {}:\n{}", arguments.output, written.empty() ? "  none\n" : written));
+  return kSuccess;
 }
 
 }  // namespace ft

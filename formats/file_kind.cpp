@@ -1,7 +1,6 @@
 #include "formats/file_kind.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <array>
 
@@ -13,13 +12,13 @@
 namespace ft {
 namespace {
 
-struct Facts {
+struct KindInfo {
   const char* name;
   const char* extension = "";
   const char* source = "";  // how to get one
 };
 
-constexpr std::array<Facts, 11> kFacts{{
+constexpr std::array<KindInfo, 11> kKindInfos{{
     {"empty"},
     {"of no kind that firtune can read"},
     {"text in UTF-16"},
@@ -33,26 +32,12 @@ constexpr std::array<Facts, 11> kFacts{{
     {"a comparison in JUnit XML", ".xml"},
 }};
 
-// By the first key of the outermost object that only one kind has.
+// Each kind has a top-level key that no other kind has.
 FileKind kind_of_json(std::string_view text) {
-  struct Found {
-    FileKind kind;
-  };
-  const auto look = [](int depth, Json::parse_event_t event, const Json& key) {
-    if (depth > kMaxNesting) throw Found{FileKind::unknown};
-    if (depth != 1 || event != Json::parse_event_t::key) return depth == 0;
-    if (key == "workloads") throw Found{FileKind::workloads};
-    if (key == "devices") throw Found{FileKind::table};
-    if (key == "stage") throw Found{FileKind::journal};
-    if (key == "benchmarks") throw Found{FileKind::results};
-    return false;
-  };
-  try {
-    std::ignore = Json::parse(text, look, /*allow_exceptions=*/false, /*ignore_comments=*/true);
-  } catch (const Found& found) {
-    return found.kind;
-  }
-  return FileKind::unknown;
+  constexpr std::array<std::string_view, 4> kKeys{"workloads", "devices", "stage", "benchmarks"};
+  constexpr std::array kKinds{FileKind::workloads, FileKind::table, FileKind::journal, FileKind::results};
+  const std::optional<std::size_t> index = first_top_level_key(text, kKeys);
+  return index ? kKinds[*index] : FileKind::unknown;
 }
 
 }  // namespace
@@ -77,23 +62,23 @@ FileKind kind_of(std::string_view text) {
 }
 
 bool may_replace(std::string_view text, const std::string& name, FileKind kind) {
-  const FileKind held = kind_of(text);
-  if (held != FileKind::unknown) return held == kind || held == FileKind::empty;
+  const FileKind existing = kind_of(text);
+  if (existing != FileKind::unknown) return existing == kind || existing == FileKind::empty;
   // A damaged workload file or table, or a bare list of workloads, still has some of its keys.
   for (const std::string key : {"workloads", "shape", "firtune-table"}) {
     for (const char quote : {'"', '\''}) {
       if (text.find(quote + key + quote) != std::string_view::npos) return false;
     }
   }
-  return lower_case(name).ends_with(kFacts.at(static_cast<int>(kind)).extension);
+  return lower_case(name).ends_with(kKindInfos.at(static_cast<int>(kind)).extension);
 }
 
-std::string describe(FileKind kind) { return kFacts.at(static_cast<int>(kind)).name; }
+std::string describe(FileKind kind) { return kKindInfos.at(static_cast<int>(kind)).name; }
 
 void refuse_other_kind(std::string_view text, FileKind wanted, const std::string& file) {
   const FileKind kind = kind_of(text);
   if (kind == wanted || kind == FileKind::unknown || kind == FileKind::empty) return;
-  const auto& [name, extension, source] = kFacts.at(static_cast<int>(wanted));
+  const auto& [name, extension, source] = kKindInfos.at(static_cast<int>(wanted));
   throw InputError{{.file = file,
                     .field = "the file",
                     .value = describe(kind),

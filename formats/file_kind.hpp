@@ -1,4 +1,4 @@
-// Which of firtune's files a text is, going by its start: a damaged one still has its kind.
+// Tells which kind of firtune file a text is. Only its start is read, so a damaged file is still recognised.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +25,8 @@ inline constexpr std::int64_t kKindBytes = 1 << 20;  // all that kind_of looks a
 
 FileKind kind_of(std::string_view text);
 
-// Whether an output of this kind may take the place of the file `name`, which holds `text`. One that is not
-// firtune's must have the kind's extension, as a placeholder or an edited output does.
+// Whether an output of this kind may replace the file `name`, which holds `text`. A file of unknown kind may
+// be replaced only if it has this kind's extension, as a placeholder or an edited output does.
 bool may_replace(std::string_view text, const std::string& name, FileKind kind);
 
 // "a dispatch table"

@@ -6,7 +6,6 @@
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <fstream>
 
 #include "formats/file_kind.hpp"
@@ -49,8 +48,19 @@ JournalRecord read_record(const Json& line, LatestProblem& latest) {
   return record;
 }
 
-// Else each of its lines would pass for one that was cut short.
-const std::filesystem::path& if_journal(const std::filesystem::path& path) {
+// None where the line was cut short. A crash can also leave zero bytes at its end.
+std::optional<Json> parse_line(std::string_view line) {
+  line = line.substr(0, line.find('\0'));
+  try {
+    return parse_json(line);
+  } catch (const InputError&) {
+    if (Json::accept(line, /*ignore_comments=*/true)) throw;
+    return {};
+  }
+}
+
+// Refuses a file of another kind, whose lines would otherwise all be skipped as incomplete.
+const std::filesystem::path& require_journal(const std::filesystem::path& path) {
   if (std::filesystem::is_regular_file(path))
     refuse_other_kind(read_start(path, kKindBytes), FileKind::journal, path);
   return path;
@@ -62,7 +72,7 @@ std::filesystem::path journal_path(const std::filesystem::path& table) { return 
 
 void read_journal(const std::filesystem::path& path, const std::function<void(const JournalRecord&)>& take,
                   const Warn& warn) {
-  const File readable{if_journal(path), O_RDONLY};
+  const File readable{require_journal(path), O_RDONLY};
   std::ifstream stream{path};
   std::string line;
   LatestProblem latest;
@@ -70,7 +80,6 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
     const std::size_t start = line.find_first_not_of(" \t\r");
     if (start == std::string::npos || line.compare(start, 2, "//") == 0) continue;
     const std::string place = fmt::format("{}:{}", path.string(), number);
-    const Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
     if (line[start] == '[' || line[start] == '"') {
       throw InputError{{.file = place,
                         .field = "the line",
@@ -78,16 +87,12 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
                         .expected = "one whole object a line",
                         .remedy = "Undo the reformatting, as with `jq -c`, or delete the journal."}};
     }
-    if (json.is_discarded()) {
-      warn(place + ": skipped an incomplete line");
-      continue;
-    }
     try {
-      // firtune wrote the line, so the slower, stricter parser is needed only to refuse deep nesting.
-      const auto brackets =
-          std::count_if(line.begin(), line.end(), [](char c) { return c == '[' || c == '{'; });
-      if (brackets > kMaxNesting) parse_json(line);
-      take(read_record(json, latest));
+      if (const std::optional<Json> json = parse_line(line)) {
+        take(read_record(*json, latest));
+      } else {
+        warn(place + ": skipped an incomplete line");
+      }
     } catch (const InputError& error) {
       throw error.in_file(place);
     }
@@ -95,7 +100,7 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
 }
 
 JournalWriter::JournalWriter(const std::filesystem::path& path)
-    : file_{if_journal(path), O_RDWR | O_CREAT | O_APPEND} {}
+    : file_{require_journal(path), O_RDWR | O_CREAT | O_APPEND} {}
 
 void JournalWriter::append(const JournalRecord& record) const {
   const std::string line = one_line(to_json(record)) + '\n';

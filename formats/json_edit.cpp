@@ -1,8 +1,8 @@
 #include "formats/json_edit.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
+
+#include "formats/json.hpp"
 
 namespace ft {
 namespace {
@@ -61,7 +61,7 @@ class Cursor {
     while (token() != "{") continue;
     for (;;) {
       space();
-      const bool found = nlohmann::json::parse(token()).get<std::string>() == key;
+      const bool found = parse_string(token()) == key;
       space();
       token();  // the colon
       space();
@@ -122,7 +122,7 @@ void JsonList::keep_comments_of(const JsonItem& item) {
 std::string JsonList::text() const {
   std::string text = head_ + after_head_;
   std::string_view line_end = after_head_;
-  // What used to follow a // comment began with a new line. What follows it now may not.
+  // After items have moved, the piece that follows a // comment may not start a new line of its own.
   const auto add = [&](const std::string& piece) {
     if (ends_in_line_comment(line_end) && piece.find_first_of("\r\n") != 0) text += '\n';
     text += piece;

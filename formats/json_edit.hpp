@@ -1,5 +1,5 @@
-// Changing JSON text in place, so that its comments, layout and spellings stay. All text given here has
-// passed parse_json.
+// Edits JSON text in place, so that its comments, layout and spellings stay: the JSON library drops them. All
+// text given here has passed parse_json.
 #pragma once
 
 #include <string>
@@ -16,7 +16,7 @@ struct JsonItem {
   std::string after;  // the rest of its last line
 };
 
-// An object, taken apart at one of its lists.
+// The text of an object, split into the items of one of its lists and the text around them.
 class JsonList {
  public:
   // `object` has a list under `key`.
@@ -42,7 +42,7 @@ void set_member(std::string& object, std::string_view key, std::string_view valu
 // Each comment in `text`, followed by a new line and `indent`.
 std::string comments_in(std::string_view text, std::string_view indent);
 
-// `text`, with CRLF at the end of each line if the first of `model` ends so.
+// `text` with CRLF line ends, if the first line of `model` has one; otherwise unchanged.
 std::string with_line_ends_of(std::string_view model, std::string text);
 
 }  // namespace ft

@@ -26,13 +26,12 @@ std::size_t non_finite_word(std::string_view text) {
   return 0;
 }
 
-// Google Benchmark leaves non-finite numbers and some control characters bare, and repeats a key where a
-// counter has the name of one of its own.
+// Google Benchmark's output is not always JSON. It writes NaN, Infinity and some control characters as they
+// are, and repeats a key where a counter has the name of one of its own.
 Json parse_leniently(std::string_view text) {
   std::string strict;
   bool quoted = false;
-  int depth = 0;
-  for (std::size_t at = 0; at < text.size() && depth <= kMaxNesting; ++at) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
     if (quoted && letter == '\\') {
       strict += text.substr(at++, 2);
@@ -44,13 +43,9 @@ Json parse_leniently(std::string_view text) {
     } else {
       strict += letter;
       if (letter == '"') quoted = !quoted;
-      if (!quoted && (letter == '[' || letter == '{')) ++depth;
-      if (!quoted && (letter == ']' || letter == '}')) --depth;
     }
   }
-  Json json = Json::parse(strict, nullptr, /*allow_exceptions=*/false);
-  if (json.is_discarded()) return parse_json(strict);  // which says what is wrong
-  return json;
+  return parse_json(strict, RepeatedKeys::keep_last);
 }
 
 void read_context(const Json& context, Results& results) {
@@ -110,7 +105,7 @@ void read_peer(const Fields& row, Results& results) {
 
 void read_mean(const Fields& row, Results& results) {
   const std::string contender = row.text("contender");
-  if (contender == "best peer") return;  // made from the others
+  if (contender == "best peer") return;  // derived from the other rows
   results.means.push_back(
       {row.text("suite"), contender, row.integer("workloads"), positive(row, "over_floor")});
 }
@@ -140,7 +135,7 @@ Results parse_results(std::string_view text, const std::string& file) try {
     const std::string name = row.text("run_name", row.text("name"));
     const auto [place, is_new] = places.try_emplace(name, results.series.size());
     if (is_new) results.series.push_back(series_named(name, results.context.contains(kResultsVersionKey)));
-    // The median stands for the repetitions only where the file leaves them out.
+    // The median is used only where the file leaves out the repetitions.
     if (is_new || !aggregate) read_repetition(row, results.series[place->second]);
   });
   if (!results.context.contains(kResultsVersionKey)) return results;

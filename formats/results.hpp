@@ -11,7 +11,7 @@
 
 namespace ft {
 
-// Of what firtune adds: the names of its rows, and its keys in the context.
+// The version of what firtune adds: the names of its rows, and its keys in the context.
 inline constexpr int kResultsVersion = 1;
 inline constexpr const char* kResultsVersionKey = "firtune_results_version";
 
@@ -50,8 +50,8 @@ struct SuiteMean {
 // One process's results.
 struct Results {
   std::string file;
-  std::map<std::string, std::string> context;  // its strings and numbers
-  std::string device;                          // equal where times can be compared
+  std::map<std::string, std::string> context;  // the strings and numbers of the file's context
+  std::string device;                          // times can be compared only where this is equal
   bool shared = false;                         // another process was on the GPU
   std::vector<Series> series;
   std::vector<PeerTime> peers;  // without those that failed

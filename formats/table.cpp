@@ -9,6 +9,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/errors.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "formats/file_kind.hpp"
 #include "formats/json_edit.hpp"
@@ -19,10 +21,8 @@ namespace {
 
 constexpr const char* kFormatName = "firtune-table";
 constexpr std::string_view kFailedMark = "failed:";
-constexpr std::string_view kEntryStart = "\n      {\"name\": ";
-constexpr std::string_view kSectionEnd = "\n    ]}";
 
-double read_figure(const Fields& fields, const std::string& key) {
+double read_measurement(const Fields& fields, const std::string& key) {
   const double value = fields.number(key);
   if (value < 0 || value > 1e15) fields.refuse(key, "0 to 1e15", "Remove this entry, and tune it again.");
   return value;
@@ -35,11 +35,11 @@ TableEntry read_entry(const Fields& fields) {
   fields.object("problem", [&](const Fields& problem) { entry.problem = read_problem(problem); });
   entry.config = read_config(fields);
   entry.fingerprint = fields.text("fingerprint");
-  entry.time_us = read_figure(fields, "time_us");
-  if (fields.has("default_us")) entry.default_us = read_figure(fields, "default_us");
-  if (fields.has("stock_us")) entry.stock_us = read_figure(fields, "stock_us");
-  entry.floor_us = read_figure(fields, "floor_us");
-  entry.error = read_figure(fields, "error");
+  entry.time_us = read_measurement(fields, "time_us");
+  if (fields.has("default_us")) entry.default_us = read_measurement(fields, "default_us");
+  if (fields.has("stock_us")) entry.stock_us = read_measurement(fields, "stock_us");
+  entry.floor_us = read_measurement(fields, "floor_us");
+  entry.error = read_measurement(fields, "error");
   return entry;
 }
 
@@ -67,7 +67,8 @@ std::string entry_key(const DeviceIdentity& device, const TableEntry& entry) {
   return digest(device.name + '\n' + device.architecture) + problem_key(entry.problem);
 }
 
-// `item` reads as `old`. What a check changes is changed in place; for more, the entry is written anew.
+// Changes the text of `old` into that of `entry`. The fields that a recheck changes are edited in place.
+// After any other change the entry is written anew, with its comments above it.
 void edit_entry(JsonItem& item, TableEntry old, const TableEntry& entry) {
   if (old == entry) return;
   const auto set = [&](const char* key, auto& value, const auto& wanted) {
@@ -91,12 +92,12 @@ std::optional<Config> failed_config(const TableEntry& entry) {
   return Config{entry.config.family.substr(kFailedMark.size()), entry.config.parameters};
 }
 
-bool supersedes(const TableEntry& rival, const TableEntry& held) {
-  const bool same_source = rival.fingerprint == held.fingerprint;
-  if (const auto failed = failed_config(held))
-    return !failed_config(rival) && !(rival.config == failed && same_source);
-  if (const auto failed = failed_config(rival)) return held.config == failed && same_source;
-  return held.time_us > (1 + kClearGain) * rival.time_us;
+bool supersedes(const TableEntry& challenger, const TableEntry& incumbent) {
+  const bool same_source = challenger.fingerprint == incumbent.fingerprint;
+  if (const auto failed = failed_config(incumbent))
+    return !failed_config(challenger) && !(challenger.config == failed && same_source);
+  if (const auto failed = failed_config(challenger)) return incumbent.config == failed && same_source;
+  return incumbent.time_us > (1 + kClearGain) * challenger.time_us;
 }
 
 std::vector<TableEntry> Table::entries_for(const DeviceIdentity& model) const {
@@ -163,7 +164,8 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
                    : std::string{text},
       "devices"};
 
-  // The text is taken apart into entries and emptied sections, and put together from those still wanted.
+  // Split the old text into entries and empty sections, then assemble the new one from the pieces still in
+  // use.
   struct Section {
     JsonItem item;
     JsonList list;
@@ -184,7 +186,7 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
     for (std::size_t i = 0; i < emptied.size(); ++i) {
       if (emptied[i] && old.devices[i].device == device) return *std::exchange(emptied[i], std::nullopt);
     }
-    const std::string fresh = fmt::format("{{{}, \"entries\": [{}", members(to_json(device)), kSectionEnd);
+    const std::string fresh = fmt::format("{{{}, \"entries\": [\n    ]}}", members(to_json(device)));
     return {{.before = "\n    "}, {fresh, "entries"}};
   };
 
@@ -212,22 +214,33 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
   return with_line_ends_of(text, sections.text());
 }
 
-std::string excerpt(std::string_view text, std::string_view prefix) {
-  const std::string wanted = fmt::format("{}\"{}", kEntryStart, prefix);
-  std::string kept;
-  while (text.find(kEntryStart) != std::string_view::npos) {
-    const std::size_t first = text.find(kEntryStart);
-    const std::string_view section = text.substr(0, text.find(kSectionEnd, first));
-    std::vector<std::string> entries;
-    for (std::size_t at = section.find(wanted); at != std::string_view::npos;
-         at = section.find(wanted, at + 1)) {
-      const std::string_view entry = section.substr(at, section.find(kEntryStart, at + 1) - at);
-      entries.emplace_back(entry.substr(0, entry.rfind('}') + 1));
-    }
-    kept.append(section.substr(0, first)).append(join(entries, ","));
-    text.remove_prefix(section.size());
+namespace fs = std::filesystem;
+
+namespace {
+
+Table table_in(const std::string& text, const fs::path& path) {
+  return text.empty() ? Table{} : parse_table(text, path);
+}
+
+}  // namespace
+
+Table read_table_if_any(const fs::path& path) { return table_in(read_file_if_any(path), path); }
+
+void update_table(const fs::path& path, const std::function<void(Table&)>& change) {
+  const UpdateLock lock{path};
+  const std::string old_text = read_file_if_any(path);
+  const Table old = table_in(old_text, path);
+  Table table = old;
+  change(table);
+  const std::string text = rewrite(old_text, old, table);
+  if (std::ssize(text) > kMaxFileBytes) {
+    throw InputError{{.file = path.string(),
+                      .field = "the new table",
+                      .value = "larger than 64 MiB",
+                      .expected = "at most 64 MiB",
+                      .remedy = "Keep several tables. The old one and any journal are unchanged."}};
   }
-  return kept.append(text);
+  if (text != old_text) write_file_atomically(path, text, Durability::synced);
 }
 
 }  // namespace ft

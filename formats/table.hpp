@@ -1,6 +1,8 @@
 // The dispatch table: per device, the checked winner for each problem. See table.schema.json.
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,15 +33,15 @@ struct TableEntry {
 // An entry that has failed a check stays in its table, with "failed:" before its family. No release has such
 // a family, so none runs it.
 void mark_failed(TableEntry& entry);
-// What failed; none where the entry is not marked.
+// The configuration that failed; none where the entry is not marked.
 std::optional<Config> failed_config(const TableEntry& entry);
 
-// By how much of its own time a rival must be faster to replace an entry. Processes differ by nearly that.
+// The fraction by which a challenger must be faster to replace an entry. Two runs differ by nearly as much.
 inline constexpr double kClearGain = 0.03;
 
-// Whether `rival` is to replace `held`, going by what the two say of one problem and device model: it is
-// clearly faster, or one of them has failed. A failure outlasts copies of the entry that failed.
-bool supersedes(const TableEntry& rival, const TableEntry& held);
+// Whether `challenger` replaces `incumbent`, both for one problem and device model. It does if it is clearly
+// faster. A failed entry replaces an unmarked copy of itself, and is replaced by any other working entry.
+bool supersedes(const TableEntry& challenger, const TableEntry& incumbent);
 
 struct DeviceTable {
   DeviceIdentity device;
@@ -52,7 +54,7 @@ struct Table {
   // One model may appear once per toolchain. It has at most one entry for a problem in all.
   std::vector<DeviceTable> devices;
 
-  // Those of one model, under any toolchain.
+  // The entries of one model, under any toolchain.
   [[nodiscard]] std::vector<TableEntry> entries_for(const DeviceIdentity& model) const;
 
   // Adds `update`'s entries, each in place of what that model had for its problem.
@@ -67,11 +69,15 @@ Table parse_table(std::string_view text, const std::string& file);
 // Four short lines an entry, so that a diff shows what changed.
 std::string to_text(const Table& table);
 
-// `text`, which is empty or reads as `old`, changed to read as `table`. Every comment stays, and so does each
-// line of an entry that is the same in both.
+// Edits `text`, which is empty or parses to `old`, so that it parses to `table`. Every comment stays, and so
+// does each line of an unchanged entry.
 std::string rewrite(std::string_view text, const Table& old, const Table& table);
 
-// Of what to_text wrote, the same with only the entries whose names start with `prefix`. It parses nothing.
-std::string excerpt(std::string_view text, std::string_view prefix);
+// An empty table where the file is missing or empty.
+Table read_table_if_any(const std::filesystem::path& path);
+
+// Reads the table, applies `change` and replaces the file, all under a lock. Comments and the lines of
+// unchanged entries stay. Where anything throws, the file stays as it was.
+void update_table(const std::filesystem::path& path, const std::function<void(Table&)>& change);
 
 }  // namespace ft

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "formats/results.hpp"
-#include "reports/shift.hpp"
+#include "reports/samples.hpp"
 
 namespace ft {
 
-// The gravest first.
+// The most serious first.
 enum class Verdict { failed, vanished, slower, inconclusive, faster, added, same };
 
 inline constexpr std::array<std::string_view, 7> kVerdictNames{"failed", "vanished", "slower", "inconclusive",
@@ -20,7 +20,7 @@ inline constexpr std::array<std::string_view, 7> kVerdictNames{"failed", "vanish
 
 constexpr std::string_view name_of(Verdict verdict) { return kVerdictNames[static_cast<int>(verdict)]; }
 
-struct Judgement {
+struct ComparisonRow {
   std::string workload;
   Role role = Role::selected;
   Verdict verdict = Verdict::same;
@@ -32,7 +32,7 @@ struct Judgement {
 
   [[nodiscard]] bool gated() const { return role == Role::selected; }
   [[nodiscard]] bool blocks() const { return gated() && !allowed && verdict <= Verdict::slower; }
-  // The workload's; with the role, for a row that only informs.
+  // The workload's name, followed by the role where the row is not gated.
   [[nodiscard]] std::string name() const;
 };
 
@@ -43,8 +43,8 @@ struct GateOptions {
 
 struct Comparison {
   double threshold = 0;
-  std::vector<Judgement> rows;
-  std::vector<std::string> doubts;  // why there is no verdict, unless a row blocks
+  std::vector<ComparisonRow> rows;
+  std::vector<std::string> no_verdict_reasons;  // why there is no verdict, unless a row blocks
 
   [[nodiscard]] std::ptrdiff_t blocking() const;
 };

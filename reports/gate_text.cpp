@@ -6,13 +6,12 @@
 #include <map>
 
 #include "core/text.hpp"
-#include "reports/columns.hpp"
-#include "reports/escape.hpp"
+#include "reports/text.hpp"
 
 namespace ft {
 namespace {
 
-using Rows = std::vector<const Judgement*>;
+using Rows = std::vector<const ComparisonRow*>;
 
 // "181 us", "52.3 ns"
 std::string duration_text(std::optional<double> microseconds) {
@@ -21,14 +20,14 @@ std::string duration_text(std::optional<double> microseconds) {
   return *microseconds < 1e4 ? time_text(microseconds) + " us" : time_text(*microseconds / 1e3) + " ms";
 }
 
-std::string interval_text(const Judgement& row) {
+std::string interval_text(const ComparisonRow& row) {
   if (!row.change || !row.change->enough) return "-";
   return change_text(row.change->low) + " to " + change_text(row.change->high);
 }
 
 Row header() { return {"benchmark", "verdict", "base", "new", "change", "interval", "note"}; }
 
-Row cells(const Judgement& row) {
+Row cells(const ComparisonRow& row) {
   return {plain_text(row.name()),
           verdict_text(row),
           duration_text(row.base_us),
@@ -38,38 +37,38 @@ Row cells(const Judgement& row) {
           plain_text(row.note)};
 }
 
-// Those that `keep` takes, the gravest first.
+// Those that `keep` takes, the most serious first.
 template <class Keep>
 Rows rows_where(const Comparison& comparison, const Keep& keep) {
   Rows rows;
-  for (const Judgement& row : comparison.rows) {
+  for (const ComparisonRow& row : comparison.rows) {
     if (keep(row)) rows.push_back(&row);
   }
   std::stable_sort(rows.begin(), rows.end(),
-                   [](const Judgement* a, const Judgement* b) { return a->verdict < b->verdict; });
+                   [](const ComparisonRow* a, const ComparisonRow* b) { return a->verdict < b->verdict; });
   return rows;
 }
 
 Rows gated_rows(const Comparison& comparison) {
-  return rows_where(comparison, [](const Judgement& row) { return row.gated(); });
+  return rows_where(comparison, [](const ComparisonRow& row) { return row.gated(); });
 }
 
-// The rows that only inform, where they have something to say.
-Rows telling_rows(const Comparison& comparison) {
-  return rows_where(comparison, [](const Judgement& row) {
+// The rows that are not gated, but have failed, vanished or changed.
+Rows changed_ungated_rows(const Comparison& comparison) {
+  return rows_where(comparison, [](const ComparisonRow& row) {
     return !row.gated() && (row.verdict <= Verdict::slower || row.verdict == Verdict::faster);
   });
 }
 
 std::string terminal_table(const Rows& rows) {
   std::vector<Row> lines{header()};
-  for (const Judgement* row : rows) lines.push_back(cells(*row));
+  for (const ComparisonRow* row : rows) lines.push_back(cells(*row));
   return columns(lines, "llrrrrl");
 }
 
 std::string markdown_table(const Rows& rows) {
   std::string text = "\n| " + join(header(), " | ") + " |\n|---|---|--:|--:|--:|--:|---|\n";
-  for (const Judgement* row : rows) {
+  for (const ComparisonRow* row : rows) {
     Row line = cells(*row);
     line.front() = markdown_code(line.front(), true);
     line.back() = markdown_code(line.back(), true);
@@ -79,7 +78,7 @@ std::string markdown_table(const Rows& rows) {
   return text;
 }
 
-std::string folded(const std::string& title, const Rows& rows) {
+std::string collapsed_table(const std::string& title, const Rows& rows) {
   if (rows.empty()) return {};
   return fmt::format("\n<details><summary>{} {}</summary>\n{}\n</details>\n", rows.size(), title,
                      markdown_table(rows));
@@ -95,54 +94,57 @@ std::string junit_case(const std::string& name, const char* element, const std::
 
 }  // namespace
 
-std::string verdict_text(const Judgement& row) {
+std::string verdict_text(const ComparisonRow& row) {
   return fmt::format("{}{}", name_of(row.verdict),
                      row.allowed && row.verdict <= Verdict::inconclusive ? " (allowed)" : "");
 }
 
 std::string headline(const Comparison& comparison) {
   std::map<std::pair<Verdict, std::string>, int> counts;
-  for (const Judgement* row : gated_rows(comparison)) ++counts[{row->verdict, verdict_text(*row)}];
+  for (const ComparisonRow* row : gated_rows(comparison)) ++counts[{row->verdict, verdict_text(*row)}];
   std::vector<std::string> parts;
   for (const auto& [kind, count] : counts) parts.push_back(fmt::format("{} {}", count, kind.second));
-  const char* outcome = comparison.blocking() > 0   ? "Failed"
-                        : comparison.doubts.empty() ? "Passed"
-                                                    : "No verdict";
+  const char* outcome = comparison.blocking() > 0               ? "Failed"
+                        : comparison.no_verdict_reasons.empty() ? "Passed"
+                                                                : "No verdict";
   return fmt::format("{}: {}.", outcome, parts.empty() ? "no benchmarks" : join(parts, ", "));
 }
 
 std::string to_terminal(const Comparison& comparison) {
   std::string text = terminal_table(gated_rows(comparison));
-  if (const Rows telling = telling_rows(comparison); !telling.empty())
-    text += "\nNot gated:\n" + terminal_table(telling);
+  if (const Rows ungated = changed_ungated_rows(comparison); !ungated.empty())
+    text += "\nNot gated:\n" + terminal_table(ungated);
   text += fmt::format("\n{} The threshold is {:g}%.\n", headline(comparison), 100 * comparison.threshold);
-  for (const std::string& doubt : comparison.doubts) text += "  " + plain_text(doubt) + '\n';
+  for (const std::string& reason : comparison.no_verdict_reasons) text += "  " + plain_text(reason) + '\n';
   return text;
 }
 
 std::string to_markdown(const Comparison& comparison) {
   std::string text = fmt::format("### firtune benchmarks\n\n**{}** The threshold is {:g}%.\n",
                                  headline(comparison), 100 * comparison.threshold);
-  for (const std::string& doubt : comparison.doubts) text += "\n> " + markdown_code(doubt, false) + '\n';
+  for (const std::string& reason : comparison.no_verdict_reasons)
+    text += "\n> " + markdown_code(reason, false) + '\n';
   const Rows news = rows_where(
-      comparison, [](const Judgement& row) { return row.gated() && row.verdict != Verdict::same; });
+      comparison, [](const ComparisonRow& row) { return row.gated() && row.verdict != Verdict::same; });
   const Rows same = rows_where(
-      comparison, [](const Judgement& row) { return row.gated() && row.verdict == Verdict::same; });
+      comparison, [](const ComparisonRow& row) { return row.gated() && row.verdict == Verdict::same; });
   if (!news.empty()) text += markdown_table(news);
-  return text + folded("unchanged", same) + folded("changed, but not gated", telling_rows(comparison));
+  return text + collapsed_table("unchanged", same) +
+         collapsed_table("changed, but not gated", changed_ungated_rows(comparison));
 }
 
 std::string to_junit(const Comparison& comparison) {
   std::string cases;
   const Rows rows = gated_rows(comparison);
   int skipped = 0;
-  for (const Judgement* row : rows) {
+  for (const ComparisonRow* row : rows) {
     const Row line = cells(*row);
     std::string message = fmt::format("{}: {} to {}", line[1], line[2], line[3]);
     if (row->change) message += fmt::format(", {} ({})", line[4], line[5]);
     if (!row->note.empty()) message += "; " + row->note;
     const bool unclear = row->verdict == Verdict::inconclusive;
-    if (unclear && !comparison.doubts.empty()) message += "; " + join(comparison.doubts, "; ");
+    if (unclear && !comparison.no_verdict_reasons.empty())
+      message += "; " + join(comparison.no_verdict_reasons, "; ");
     skipped += unclear ? 1 : 0;
     cases += junit_case(row->name(), row->blocks() ? "failure" : unclear ? "skipped" : nullptr, message);
   }

@@ -10,7 +10,7 @@ namespace ft {
 // "Failed: 1 slower, 24 same."
 std::string headline(const Comparison& comparison);
 // "slower (allowed)"
-std::string verdict_text(const Judgement& row);
+std::string verdict_text(const ComparisonRow& row);
 
 std::string to_terminal(const Comparison& comparison);
 std::string to_markdown(const Comparison& comparison);

@@ -10,9 +10,8 @@
 
 #include "core/embedded.hpp"
 #include "core/text.hpp"
-#include "reports/columns.hpp"
-#include "reports/escape.hpp"
 #include "reports/gate_text.hpp"
+#include "reports/text.hpp"
 
 namespace ft {
 
@@ -29,8 +28,8 @@ std::string tile(const std::string& figure, const char* what, const std::string&
                      alarm ? " alarm" : "", figure, what, markup_text(detail));
 }
 
-std::string mean_tile(const std::vector<Standing>& standings, Figure figure, const char* what) {
-  const Mean mean{standings, figure};
+std::string mean_tile(const std::vector<Summary>& summaries, Metric metric, const char* what) {
+  const Mean mean{summaries, metric};
   return tile(times_text(mean.value), what,
               mean.count == 0 ? "not measured" : fmt::format("geometric mean of {}", mean.count));
 }
@@ -38,23 +37,23 @@ std::string mean_tile(const std::vector<Standing>& standings, Figure figure, con
 std::string regressions_tile(const Comparison* latest) {
   if (latest == nullptr) return tile(kDash, "regressions", "needs two results to compare");
   const std::ptrdiff_t count = latest->blocking();
-  return tile(count == 0 && !latest->doubts.empty() ? "?" : std::to_string(count),
+  return tile(count == 0 && !latest->no_verdict_reasons.empty() ? "?" : std::to_string(count),
               count == 1 ? "regression" : "regressions", headline(*latest), count > 0);
 }
 
 // What failed the gate or stopped it, and any workload without a time.
-std::string findings(const std::vector<Standing>& standings, const Comparison* latest) {
+std::string findings(const std::vector<Summary>& summaries, const Comparison* latest) {
   std::vector<std::string> items;
   if (latest != nullptr) {
-    items = latest->doubts;
-    for (const Judgement& row : latest->rows) {
+    items = latest->no_verdict_reasons;
+    for (const ComparisonRow& row : latest->rows) {
       if (!row.blocks()) continue;
       items.push_back(fmt::format("{}: {}{}{}", row.workload, verdict_text(row),
                                   row.change ? ", " + change_text(row.change->estimate) : "",
                                   row.note.empty() ? "" : " (" + row.note + ")"));
     }
   } else {
-    for (const Standing& s : standings) {
+    for (const Summary& s : summaries) {
       if (!s.time_us && !s.config.empty()) items.push_back(s.workload + ": " + s.config);
     }
   }
@@ -63,34 +62,34 @@ std::string findings(const std::vector<Standing>& standings, const Comparison* l
   return html.empty() ? html : "<ul class=\"findings\">\n" + html + "</ul>\n";
 }
 
-std::set<std::string> peers_in(const std::vector<Standing>& standings) {
+std::set<std::string> peers_in(const std::vector<Summary>& summaries) {
   std::set<std::string> peers;
-  for (const Standing& s : standings) {
+  for (const Summary& s : summaries) {
     for (const auto& timed : s.peers_us) peers.insert(timed.first);
   }
   return peers;
 }
 
-std::string table(const std::vector<Standing>& standings, const Comparison* latest) {
+std::string table(const std::vector<Summary>& summaries, const Comparison* latest) {
   Row titles{"workload", "time µs", "stock µs", "default µs", "floor µs", "over stock", "× floor"};
-  const std::set<std::string> peers = peers_in(standings);
+  const std::set<std::string> peers = peers_in(summaries);
   for (const std::string& peer : peers) titles.push_back(markup_text(peer) + " µs");
-  std::map<std::string, const Judgement*> verdicts;
+  std::map<std::string, const ComparisonRow*> verdicts;
   if (latest != nullptr) {
     titles.emplace_back("change");
-    for (const Judgement& row : latest->rows) {
+    for (const ComparisonRow& row : latest->rows) {
       if (row.gated()) verdicts[row.workload] = &row;
     }
   }
   titles.emplace_back("configuration");
 
-  std::string html = "<div class=\"scroll\"><table class=\"standings\"><thead><tr>";
+  std::string html = "<div class=\"scroll\"><table class=\"summaries\"><thead><tr>";
   for (const std::string& title : titles) html += "<th><button>" + title + "</button></th>";
   html += "</tr></thead><tbody>\n";
   const auto time = [](std::optional<double> us) -> std::string {
     return !us ? kDash : *us < 1 ? fmt::format("{:.3g}", *us) : time_text(us);
   };
-  for (const Standing& s : standings) {
+  for (const Summary& s : summaries) {
     Row cells{markup_text(s.workload),
               time(s.time_us),
               time(s.stock_us),
@@ -100,7 +99,7 @@ std::string table(const std::vector<Standing>& standings, const Comparison* late
               times_text(s.floor_multiple())};
     for (const std::string& peer : peers)
       cells.push_back(s.peers_us.contains(peer) ? time(s.peers_us.at(peer)) : kDash);
-    const Judgement* row = verdicts[s.workload];
+    const ComparisonRow* row = verdicts[s.workload];
     if (row != nullptr) {
       cells.push_back((row->change ? change_text(row->change->estimate) + " " : "") + verdict_text(*row));
     } else if (latest != nullptr) {
@@ -116,29 +115,29 @@ std::string table(const std::vector<Standing>& standings, const Comparison* late
 std::string provenance(const History& history) {
   std::vector<std::string> parts;
   for (const char* key : {"date", "commit", "table", "driver", "toolchain"}) {
-    const std::string value = history.points.back().runs.back().about(key);
+    const std::string value = history.revisions.back().runs.back().about(key);
     if (!value.empty()) parts.push_back(fmt::format("{} {}", key, value));
   }
   return "<p class=\"quiet\">" + markup_text(join(parts, " · ")) + "</p>\n";
 }
 
-std::string device_section(const Evidence& evidence, const std::string& device) {
-  std::vector<Standing> standings = evidence.standings;
-  std::erase_if(standings, [&](const Standing& s) { return s.device != device; });
+std::string device_section(const ReportData& report, const std::string& device) {
+  std::vector<Summary> summaries = report.summaries;
+  std::erase_if(summaries, [&](const Summary& s) { return s.device != device; });
   const Comparison* latest = nullptr;
   std::string html = "<section>\n<h2>" + markup_text(device.empty() ? "Unnamed device" : device) + "</h2>\n";
-  for (const History& history : evidence.histories) {
+  for (const History& history : report.histories) {
     if (history.device != device) continue;
     html += provenance(history);
     if (history.latest) latest = &*history.latest;
   }
   html += "<div class=\"tiles\">\n";
-  if (!peers_in(standings).empty())
-    html += mean_tile(standings, &Standing::gain_over_best_peer, "the speed of the best peer");
-  return html + mean_tile(standings, &Standing::gain_over_stock, "the speed of stock") +
-         mean_tile(standings, &Standing::floor_multiple, "the time of the copy floor") +
-         mean_tile(standings, &Standing::gain_over_default, "the speed of the default") +
-         regressions_tile(latest) + "</div>\n" + findings(standings, latest) + table(standings, latest) +
+  if (!peers_in(summaries).empty())
+    html += mean_tile(summaries, &Summary::gain_over_best_peer, "the speed of the best peer");
+  return html + mean_tile(summaries, &Summary::gain_over_stock, "the speed of stock") +
+         mean_tile(summaries, &Summary::floor_multiple, "the time of the copy floor") +
+         mean_tile(summaries, &Summary::gain_over_default, "the speed of the default") +
+         regressions_tile(latest) + "</div>\n" + findings(summaries, latest) + table(summaries, latest) +
          "</section>\n";
 }
 
@@ -152,12 +151,12 @@ std::string page_files(std::string_view ending) {
   return text;
 }
 
-std::string to_page(const Evidence& evidence) {
+std::string to_page(const ReportData& report) {
   std::vector<std::string> devices;
   std::string sections;
-  for (const Standing& standing : evidence.standings) {
-    if (std::find(devices.begin(), devices.end(), standing.device) != devices.end()) continue;
-    sections += device_section(evidence, devices.emplace_back(standing.device));
+  for (const Summary& summary : report.summaries) {
+    if (std::find(devices.begin(), devices.end(), summary.device) != devices.end()) continue;
+    sections += device_section(report, devices.emplace_back(summary.device));
   }
   return fmt::format(R"(<!doctype html>
 <html lang="en">
@@ -185,7 +184,7 @@ drawReport(JSON.parse(document.getElementById("data").textContent));
 )",
                      page_files(".css"),
                      sections.empty() ? "<p>These files hold no workload.</p>\n" : sections,
-                     chart_data(evidence), page_files(".js"));
+                     chart_data(report), page_files(".js"));
 }
 
 }  // namespace ft

@@ -4,17 +4,17 @@
 #include <string>
 #include <string_view>
 
-#include "reports/evidence.hpp"
+#include "reports/data.hpp"
 
 namespace ft {
 
-// The answer and the table are plain HTML. The scripts of page/ sort the table and draw the charts.
-std::string to_page(const Evidence& evidence);
+// The headline figures and the table are plain HTML. The scripts of page/ sort the table and draw the charts.
+std::string to_page(const ReportData& report);
 
 // What those scripts draw from: JSON that is safe inside a script element.
-std::string chart_data(const Evidence& evidence);
+std::string chart_data(const ReportData& report);
 
-// The text of those files of page/ whose names end so.
+// The joined text of the files in page/ whose names have this ending.
 std::string page_files(std::string_view ending);
 
 }  // namespace ft

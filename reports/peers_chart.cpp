@@ -7,8 +7,8 @@
 
 #include "core/errors.hpp"
 #include "core/text.hpp"
-#include "reports/escape.hpp"
 #include "reports/page.hpp"
+#include "reports/text.hpp"
 
 namespace ft {
 namespace {
@@ -54,11 +54,11 @@ std::vector<Suite> suites_of(const Results& run) {
 }
 
 // A later run of a suite on a device replaces an earlier one.
-std::vector<Suite> suites_in(const Evidence& evidence) {
+std::vector<Suite> suites_in(const ReportData& report) {
   std::vector<Suite> suites;
-  for (const History& history : evidence.histories) {
-    for (const Point& point : history.points) {
-      for (const Results& run : point.runs) {
+  for (const History& history : report.histories) {
+    for (const Revision& revision : history.revisions) {
+      for (const Results& run : revision.runs) {
         for (Suite& suite : suites_of(run)) {
           std::erase_if(suites,
                         [&](const Suite& s) { return s.name == suite.name && s.device == suite.device; });
@@ -90,7 +90,7 @@ class Scale {
     return kBarsLeft + (std::log10(ratio) - low_) / (high_ - low_) * (kBarsRight - kBarsLeft);
   }
 
-  // Those above the floor.
+  // The ticks above the floor.
   [[nodiscard]] std::vector<double> ticks() const {
     std::vector<double> ticks;
     const double decades = high_ - low_;
@@ -143,11 +143,11 @@ std::string bar(const Suite& suite, const SuiteMean& mean, const Scale& x, int y
 
 }  // namespace
 
-std::string to_peers_chart(const Evidence& evidence) {
-  const std::vector<Suite> suites = suites_in(evidence);
+std::string to_peers_chart(const ReportData& report) {
+  const std::vector<Suite> suites = suites_in(report);
   const Scale x{suites};
 
-  // With several machines, each suite has the number of its own.
+  // With several machines, each suite is tagged with its machine's number.
   std::vector<std::string> machines;
   const auto number_of = [&](const Suite& suite) {
     const std::string machine = (suite.device.empty() ? "Unnamed device" : suite.device) +

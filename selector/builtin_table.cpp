@@ -1,5 +1,6 @@
 #include "selector/builtin_table.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <span>
@@ -8,6 +9,7 @@
 
 namespace ft {
 
+// One table per class, with the label of the class as its path. The build makes them with tables/split.cpp.
 std::span<const EmbeddedFile> embedded_tables();
 
 const Catalog& builtin_catalog() {
@@ -15,7 +17,14 @@ const Catalog& builtin_catalog() {
   return catalog;
 }
 
-std::string_view builtin_table_text() { return embedded_tables().front().text; }
+Table builtin_table() {
+  Table table;
+  for (const EmbeddedFile& part : embedded_tables()) {
+    for (const DeviceTable& section : parse_table(part.text, "the built-in table").devices)
+      table.merge(section);
+  }
+  return table;
+}
 
 const Table& builtin_table_for(const Problem& problem) {
   static std::mutex mutex;
@@ -23,8 +32,9 @@ const Table& builtin_table_for(const Problem& problem) {
   const std::string label = problem.class_label();
   const std::lock_guard lock{mutex};
   if (!classes.contains(label)) {
-    // A name that is made from a problem starts with its class.
-    classes[label] = parse_table(excerpt(builtin_table_text(), label + "-"), "the built-in table");
+    const auto parts = embedded_tables();
+    const auto part = std::ranges::find(parts, label, &EmbeddedFile::path);
+    classes[label] = part == parts.end() ? Table{} : parse_table(part->text, "the built-in table");
   }
   return classes.at(label);
 }

@@ -27,7 +27,7 @@ KernelSet untuned_kernels(const Problem& problem, int capability) {
   KernelSet kernels;
   std::set<std::string> configs;
   for (const DeviceInfo& card : cards_of(capability, "", {1, 4, 16, 64, 256})) {
-    const Config config = untuned.choose(problem, card, false).config;
+    const Config config = untuned.choose_config(problem, card, false);
     if (configs.insert(to_string(config)).second)
       add_kernels(builtin_catalog().lower(config, problem, card), kernels);
   }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <tuple>
+#include <utility>
 
 #include "formats/records.hpp"
 #include "selector/resemblance.hpp"
@@ -12,13 +14,30 @@
 namespace ft {
 namespace {
 
-// 0 for the same model; else more, the further the architectures are apart: by generation first.
+// 0 for the same model, 1 for the same architecture, and more the further apart the generations are.
 long device_distance(const DeviceIdentity& a, const DeviceIdentity& b) {
   if (a.same_model(b)) return 0;
   if (a.architecture == b.architecture) return 1;
   const long from = DeviceInfo{a}.capability();
   const long to = DeviceInfo{b}.capability();
   return 2 + 100 * std::abs(from / 10 - to / 10) + std::abs(from - to);
+}
+
+// The squared distance and index of the point nearest to `target`, among those that `accept` takes. `points`
+// holds them one after another.
+std::optional<std::pair<double, std::size_t>> nearest_accepted(
+    std::span<const double> points, std::span<const double> target,
+    const std::function<bool(std::size_t)>& accept) {
+  std::vector<std::pair<double, std::size_t>> ranked(points.size() / target.size());
+  for (std::size_t i = 0; i < ranked.size(); ++i)
+    ranked[i] = {squared_distance(points.subspan(i * target.size(), target.size()), target), i};
+  // `accept` is costly and usually takes the nearest, so the rest are sorted only if it does not.
+  std::iter_swap(ranked.begin(), std::min_element(ranked.begin(), ranked.end()));
+  if (accept(ranked.front().second)) return ranked.front();
+  std::sort(ranked.begin() + 1, ranked.end());
+  const auto found =
+      std::find_if(ranked.begin() + 1, ranked.end(), [&](const auto& one) { return accept(one.second); });
+  return found == ranked.end() ? std::nullopt : std::optional{*found};
 }
 
 bool same_kernels(const Recipe& a, const Recipe& b) {
@@ -39,62 +58,75 @@ std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIden
   return family->space(entry.problem, {device}).stranger(entry.config.parameters);
 }
 
+double squared_distance(std::span<const double> a, std::span<const double> b) {
+  double sum = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return sum;
+}
+
 Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Fallback fallback)
     : catalog_{catalog}, table_{std::move(table)}, fallback_{std::move(fallback)} {
   std::vector<std::string> retired;
-  for (const DeviceTable& section : table_.devices) list(section, retired);
+  for (const DeviceTable& section : table_.devices) {
+    for (const TableEntry& entry : section.entries) {
+      const EntryRef ref{&entry, &section};
+      if (failed_config(entry)) failed_.emplace(entry.problem.class_label(), ref);
+      if (const auto why = why_retired(entry, section.device, catalog_)) {
+        retired.push_back(fmt::format("\"{}\", with {}: {}", entry.name, entry.config.family, *why));
+        continue;
+      }
+      by_problem_[problem_key(entry.problem)].push_back(ref);
+      std::vector<ClassEntries>& groups = by_class_[entry.problem.class_label()];
+      if (groups.empty() || groups.back().section != &section) groups.push_back({&section});
+      groups.back().entries.push_back(&entry);
+      std::ranges::copy(entry.problem.features(), std::back_inserter(groups.back().features));
+    }
+  }
   if (retired.empty()) return;
   warn(fmt::format("skipped {} retired table {}; the first is {}. Tune those workloads again.",
                    retired.size(), retired.size() == 1 ? "entry" : "entries", retired.front()));
 }
 
-void Lookup::list(const DeviceTable& section, std::vector<std::string>& retired) {
-  std::unordered_map<std::string, std::vector<Neighbours::Point>> classes;
-  for (const TableEntry& entry : section.entries) {
-    if (failed_config(entry)) failed_.emplace(entry.problem.class_label(), Listed{&entry, &section.device});
-    if (const auto why = why_retired(entry, section.device, catalog_)) {
-      retired.push_back(fmt::format("\"{}\", with {}: {}", entry.name, entry.config.family, *why));
-      continue;
-    }
-    by_problem_[problem_key(entry.problem)].push_back(listed_.size());
-    classes[entry.problem.class_label()].push_back({entry.problem.features(), listed_.size()});
-    listed_.push_back(
-        {&entry, &section.device, catalog_.find(entry.config.family, entry.problem, section.device.kind)});
-  }
-  for (auto& [label, points] : classes) {
-    by_class_[label].push_back({&section.device, Neighbours{std::move(points)}});
-  }
+Choice Lookup::choose(const Problem& problem, const DeviceInfo& device, bool allow_nondeterministic) const {
+  const std::optional<EntryRef> found = find_entry(problem, device, allow_nondeterministic);
+  return found ? choice_of(*found, problem, device) : Choice{.config = default_config(problem, device)};
 }
 
-Choice Lookup::choose(const Problem& problem, const DeviceInfo& device, bool allow_nondeterministic) const {
-  const auto usable = [&](const Listed& listed) {
-    return can_run(listed, problem, device, allow_nondeterministic);
-  };
-  // A time says little of another kernel, and a deployment would lack that kernel.
-  const std::optional<Listed> tuned = from_table(problem, device.identity, [&](const Listed& listed) {
-    return resembles(listed.entry->problem, problem) && usable(listed) &&
-           keeps_kernels(*listed.entry, problem, device);
-  });
-  if (tuned && tuned->entry->problem == problem && tuned->device->same_model(device.identity))
-    return choice_of(*tuned, problem, device);
+Config Lookup::choose_config(const Problem& problem, const DeviceInfo& device,
+                             bool allow_nondeterministic) const {
+  const std::optional<EntryRef> found = find_entry(problem, device, allow_nondeterministic);
+  return found ? found->entry->config : default_config(problem, device);
+}
 
-  const std::optional<Listed> built_in = from_fallback(problem, device.identity, usable);
-  if (!tuned && !built_in) return {.config = default_config(problem, device)};
-  if (!tuned || !built_in) return choice_of(tuned ? *tuned : *built_in, problem, device);
-  const auto distance = [&](const Listed& listed) {
-    return squared_distance(listed.entry->problem.features(), problem.features());
+std::optional<Lookup::EntryRef> Lookup::find_entry(const Problem& problem, const DeviceInfo& device,
+                                                   bool allow_nondeterministic) const {
+  const auto usable = [&](const EntryRef& ref) {
+    return can_run(ref, problem, device, allow_nondeterministic);
+  };
+  // The entry must compile to the same kernels here. Its time says little about others, and a precompiled
+  // cache would lack them.
+  const std::optional<EntryRef> tuned = from_table(problem, device.identity, [&](const EntryRef& ref) {
+    return resembles(ref.entry->problem, problem) && usable(ref) &&
+           keeps_kernels(*ref.entry, problem, device);
+  });
+  if (tuned && tuned->entry->problem == problem && tuned->section->device.same_model(device.identity))
+    return tuned;
+
+  const std::optional<EntryRef> built_in = from_fallback(problem, device.identity, usable);
+  if (!tuned || !built_in) return tuned ? tuned : built_in;
+  const auto distance = [&](const EntryRef& ref) {
+    return squared_distance(ref.entry->problem.features(), problem.features());
   };
   const bool built_in_wins = built_in->entry->problem == problem ||
-                             tuned->device->architecture != device.identity.architecture ||
+                             tuned->section->device.architecture != device.identity.architecture ||
                              distance(*built_in) < distance(*tuned);
-  return choice_of(built_in_wins ? *built_in : *tuned, problem, device);
+  return built_in_wins ? built_in : tuned;
 }
 
 std::optional<Choice> Lookup::nearest_checked(const Problem& problem, const DeviceInfo& device,
                                               bool allow_nondeterministic) const {
-  const std::optional<Listed> found = from_table(problem, device.identity, [&](const Listed& listed) {
-    return can_run(listed, problem, device, allow_nondeterministic) &&
-           choice_of(listed, problem, device).checked;
+  const std::optional<EntryRef> found = from_table(problem, device.identity, [&](const EntryRef& ref) {
+    return can_run(ref, problem, device, allow_nondeterministic) && choice_of(ref, problem, device).checked;
   });
   if (!found) return {};
   return choice_of(*found, problem, device);
@@ -114,25 +146,27 @@ Config Lookup::default_config(const Problem& problem, const DeviceInfo& device) 
                     .remedy = "Tune those workloads again."}};
 }
 
-bool Lookup::can_run(const Listed& listed, const Problem& problem, const DeviceInfo& device,
+bool Lookup::can_run(const EntryRef& ref, const Problem& problem, const DeviceInfo& device,
                      bool allow_nondeterministic) const {
-  const Config& config = listed.entry->config;
-  return listed.device->kind == device.identity.kind && !catalog_.refusal(config, problem, device) &&
-         (listed.family->deterministic || allow_nondeterministic) && !has_failed(config, problem, device);
+  const Config& config = ref.entry->config;
+  return ref.section->device.kind == device.identity.kind && !catalog_.refusal(config, problem, device) &&
+         (allow_nondeterministic ||
+          catalog_.find(config.family, problem, device.identity.kind)->deterministic) &&
+         !has_failed(config, problem, device);
 }
 
 bool Lookup::has_failed(const Config& config, const Problem& problem, const DeviceInfo& device) const {
   if (failed_.empty()) return false;
   const auto [first, last] = failed_.equal_range(problem.class_label());
   return std::any_of(first, last, [&](const auto& labelled) {
-    const Listed& listed = labelled.second;
-    const Config failed = *failed_config(*listed.entry);
-    if (listed.device->architecture != device.identity.architecture || failed.family != config.family)
+    const EntryRef& ref = labelled.second;
+    const Config failed = *failed_config(*ref.entry);
+    if (ref.section->device.architecture != device.identity.architecture || failed.family != config.family)
       return false;
-    if (catalog_.refusal(failed, listed.entry->problem, device)) return failed == config;
+    if (catalog_.refusal(failed, ref.entry->problem, device)) return failed == config;
     // A CPU family has one kernel for all its values.
     return (failed == config || device.identity.kind == DeviceKind::cuda) &&
-           same_kernels(catalog_.lower(failed, listed.entry->problem, device),
+           same_kernels(catalog_.lower(failed, ref.entry->problem, device),
                         catalog_.lower(config, problem, device));
   });
 }
@@ -149,65 +183,71 @@ bool Lookup::has_entries_for(const DeviceIdentity& device) const {
   });
 }
 
-std::optional<Lookup::Listed> Lookup::from_table(const Problem& problem, const DeviceIdentity& device,
-                                                 const Usable& usable) const {
-  const auto accept = [&](std::size_t index) { return usable(listed_[index]); };
-  // The least wins: by device, by whether the problem differs, by distance, by place in the table.
-  using Rank = std::tuple<long, bool, double, std::size_t>;
-  std::optional<Rank> best;
-  const auto offer = [&](const Rank& rank) { best = std::min(best.value_or(rank), rank); };
+std::optional<Lookup::EntryRef> Lookup::from_table(const Problem& problem, const DeviceIdentity& device,
+                                                   const Usable& usable) const {
+  const auto same_class = by_class_.find(problem.class_label());
+  if (same_class == by_class_.end()) return {};
+
+  // The lowest rank wins: the nearest device, then the same problem, then the nearest problem. Among equals,
+  // the first in the table wins.
+  using Rank = std::tuple<long, bool, double>;
+  std::optional<EntryRef> best;
+  Rank best_rank;
+  const auto would_win = [&](const Rank& rank) { return !best || rank < best_rank; };
 
   if (const auto same = by_problem_.find(problem_key(problem)); same != by_problem_.end()) {
-    for (const std::size_t index : same->second) {
-      if (accept(index)) offer({device_distance(*listed_[index].device, device), false, 0, index});
+    for (const EntryRef& ref : same->second) {
+      const Rank rank{device_distance(ref.section->device, device), false, 0};
+      if (would_win(rank) && usable(ref)) std::tie(best, best_rank) = std::pair{ref, rank};
     }
   }
-  if (const auto same_class = by_class_.find(problem.class_label()); same_class != by_class_.end()) {
-    const std::vector<double> features = problem.features();
-    for (const Kin& kin : same_class->second) {
-      const long apart = device_distance(*kin.device, device);
-      if (kin.device->kind != device.kind || (best && *best < Rank{apart, true, 0, 0})) continue;
-      if (const auto found = kin.entries.nearest(features, accept))
-        offer({apart, true, found->first, found->second});
-    }
+  const std::vector<double> features = problem.features();
+  for (const ClassEntries& group : same_class->second) {
+    const long apart = device_distance(group.section->device, device);
+    if (group.section->device.kind != device.kind || !would_win({apart, true, 0})) continue;
+    const auto nearest = nearest_accepted(group.features, features, [&](std::size_t index) {
+      return usable({group.entries[index], group.section});
+    });
+    if (!nearest || !would_win({apart, true, nearest->first})) continue;
+    best = {group.entries[nearest->second], group.section};
+    best_rank = {apart, true, nearest->first};
   }
-  if (!best) return {};
-  return listed_[std::get<std::size_t>(*best)];
+  return best;
 }
 
-std::optional<Lookup::Listed> Lookup::from_fallback(const Problem& problem, const DeviceIdentity& device,
-                                                    const Usable& usable) const {
+std::optional<Lookup::EntryRef> Lookup::from_fallback(const Problem& problem, const DeviceIdentity& device,
+                                                      const Usable& usable) const {
   if (!fallback_ || device.kind != DeviceKind::cuda) return {};
   const std::vector<double> features = problem.features();
-  std::optional<Listed> best;
+  std::optional<EntryRef> best;
   std::pair<bool, double> least;  // whether the problem differs, and how far
   for (const DeviceTable& section : fallback_(problem).devices) {
     if (section.device.architecture != device.architecture) continue;
     for (const TableEntry& entry : section.entries) {
       if (!resembles(entry.problem, problem)) continue;
       const std::pair rank{entry.problem != problem, squared_distance(entry.problem.features(), features)};
-      const Listed listed{&entry, &section.device, catalog_.find(entry.config.family, problem, device.kind),
-                          true};
-      if ((best && rank >= least) || !usable(listed)) continue;
-      best = listed;
+      const EntryRef ref{&entry, &section, /*from_fallback=*/true};
+      if ((best && rank >= least) || !usable(ref)) continue;
+      best = ref;
       least = rank;
     }
   }
   return best;
 }
 
-Choice Lookup::choice_of(const Listed& listed, const Problem& problem, const DeviceInfo& device) const {
-  const TableEntry& entry = *listed.entry;
-  const bool checked = listed.device->architecture == device.identity.architecture &&
-                       entry.fingerprint == catalog_.fingerprint(*listed.family) &&
+Choice Lookup::choice_of(const EntryRef& ref, const Problem& problem, const DeviceInfo& device) const {
+  const TableEntry& entry = *ref.entry;
+  const bool checked = ref.section->device.architecture == device.identity.architecture &&
+                       entry.fingerprint == catalog_.fingerprint(*catalog_.find(entry.config.family, problem,
+                                                                                device.identity.kind)) &&
                        keeps_kernels(entry, problem, device);
   const Match on_this_device = entry.problem == problem ? Match::exact : Match::nearest;
   return {.config = entry.config,
-          .match = listed.device->same_model(device.identity) ? on_this_device : Match::other_device,
+          .match = ref.section->device.same_model(device.identity) ? on_this_device : Match::other_device,
           .checked = checked,
           .entry = &entry,
-          .entry_device = listed.device,
-          .from_fallback = listed.from_fallback};
+          .entry_device = &ref.section->device,
+          .from_fallback = ref.from_fallback};
 }
 
 }  // namespace ft

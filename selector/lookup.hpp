@@ -3,6 +3,7 @@
 
 #include <array>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -10,7 +11,6 @@
 
 #include "formats/table.hpp"
 #include "kernels/catalog.hpp"
-#include "selector/neighbours.hpp"
 
 namespace ft {
 
@@ -24,7 +24,7 @@ constexpr std::string_view name_of(Match match) {
 struct Choice {
   Config config;
   Match match = Match::default_rule;
-  // Whether these very kernels, from today's source, passed the tuner's checks on this architecture.
+  // Whether exactly these kernels, from today's source, passed the tuner's checks on this architecture.
   bool checked = false;
   const TableEntry* entry = nullptr;  // both null for the default rule
   const DeviceIdentity* entry_device = nullptr;
@@ -35,6 +35,9 @@ struct Choice {
 // the values.
 std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIdentity& device,
                                        const Catalog& catalog);
+
+// Between the features of two problems of one class.
+double squared_distance(std::span<const double> a, std::span<const double> b);
 
 class Lookup {
  public:
@@ -47,12 +50,17 @@ class Lookup {
   Lookup& operator=(const Lookup&) = delete;
 
   // The table's exact entry for this model; else the nearest entry, of the table or the fallback, among those
-  // that resemble the problem; else the default rule. docs/selector.md has the order. Never what has failed a
-  // check: where that leaves nothing, it throws InputError.
+  // that resemble the problem; else the default rule. docs/selector.md has the order. A configuration that
+  // has failed a check is never chosen; if that leaves none, it throws InputError.
   [[nodiscard]] Choice choose(const Problem& problem, const DeviceInfo& device,
                               bool allow_nondeterministic) const;
 
-  // The table's nearest entry whose kernels count as checked for this problem, however unlike its own.
+  // The same configuration, without the cost of finding out whether it counts as checked.
+  [[nodiscard]] Config choose_config(const Problem& problem, const DeviceInfo& device,
+                                     bool allow_nondeterministic) const;
+
+  // The table's nearest entry that counts as checked for this problem, however different the two problems
+  // are.
   [[nodiscard]] std::optional<Choice> nearest_checked(const Problem& problem, const DeviceInfo& device,
                                                       bool allow_nondeterministic) const;
 
@@ -60,43 +68,44 @@ class Lookup {
   [[nodiscard]] bool has_entries_for(const DeviceIdentity& device) const;
 
  private:
-  struct Listed {
+  // An entry, and the section that it is in.
+  struct EntryRef {
     const TableEntry* entry;
-    const DeviceIdentity* device;
-    const Family* family;
+    const DeviceTable* section;
     bool from_fallback = false;
   };
 
-  // The entries of one class in one section of a table.
-  struct Kin {
-    const DeviceIdentity* device;
-    Neighbours entries;
+  // The entries of one class in one section, in the table's order.
+  struct ClassEntries {
+    const DeviceTable* section;
+    std::vector<const TableEntry*> entries;
+    std::vector<double> features;  // of each entry's problem, one after another
   };
 
-  using Usable = std::function<bool(const Listed&)>;
+  using Usable = std::function<bool(const EntryRef&)>;
 
-  void list(const DeviceTable& section, std::vector<std::string>& retired);
-  [[nodiscard]] std::optional<Listed> from_table(const Problem& problem, const DeviceIdentity& device,
-                                                 const Usable& usable) const;
-  [[nodiscard]] std::optional<Listed> from_fallback(const Problem& problem, const DeviceIdentity& device,
-                                                    const Usable& usable) const;
+  // None where the default rule applies.
+  [[nodiscard]] std::optional<EntryRef> find_entry(const Problem& problem, const DeviceInfo& device,
+                                                   bool allow_nondeterministic) const;
+  [[nodiscard]] std::optional<EntryRef> from_table(const Problem& problem, const DeviceIdentity& device,
+                                                   const Usable& usable) const;
+  [[nodiscard]] std::optional<EntryRef> from_fallback(const Problem& problem, const DeviceIdentity& device,
+                                                      const Usable& usable) const;
   [[nodiscard]] Config default_config(const Problem& problem, const DeviceInfo& device) const;
-  [[nodiscard]] bool can_run(const Listed& listed, const Problem& problem, const DeviceInfo& device,
+  [[nodiscard]] bool can_run(const EntryRef& ref, const Problem& problem, const DeviceInfo& device,
                              bool allow_nondeterministic) const;
   [[nodiscard]] bool has_failed(const Config& config, const Problem& problem, const DeviceInfo& device) const;
   // Whether the entry compiles to the same kernels for this problem as for its own.
   [[nodiscard]] bool keeps_kernels(const TableEntry& entry, const Problem& problem,
                                    const DeviceInfo& device) const;
-  [[nodiscard]] Choice choice_of(const Listed& listed, const Problem& problem,
-                                 const DeviceInfo& device) const;
+  [[nodiscard]] Choice choice_of(const EntryRef& ref, const Problem& problem, const DeviceInfo& device) const;
 
   const Catalog& catalog_;
   Table table_;
   Fallback fallback_;
-  std::vector<Listed> listed_;
-  std::unordered_map<std::string, std::vector<std::size_t>> by_problem_;
-  std::unordered_map<std::string, std::vector<Kin>> by_class_;
-  std::unordered_multimap<std::string, Listed> failed_;  // by class; these have no family
+  std::unordered_map<std::string, std::vector<EntryRef>> by_problem_;
+  std::unordered_map<std::string, std::vector<ClassEntries>> by_class_;
+  std::unordered_multimap<std::string, EntryRef> failed_;  // by class
 };
 
 }  // namespace ft

@@ -1,8 +1,7 @@
 # Programs that tests start, beside firtune itself.
 
 add_executable(firtune_planted tests/tuner/planted_program.cpp)
-target_link_libraries(firtune_planted PRIVATE ft_cli CLI11::CLI11 firtune_warnings)
-target_compile_options(firtune_planted PRIVATE -O0)  # CLI11 is slow to optimise
+target_link_libraries(firtune_planted PRIVATE ft_cli firtune_warnings)
 
 add_executable(firtune_threads tests/selector/threads_program.cpp)
 target_link_libraries(firtune_threads PRIVATE firtune::selector Threads::Threads firtune_warnings)

@@ -6,73 +6,76 @@
 namespace ft {
 namespace {
 
-constexpr double kMargin = 1.1;  // on the openings and closings to come
+constexpr double kMargin = 1.1;  // on the overhead of the turns to come
 
-double work_of(const Workload& workload) {
+double cost_in_bytes(const Workload& workload) {
   constexpr double kCallBytes = 1 << 20;  // what starting a call costs, roughly, in bytes moved
   return static_cast<double>(workload.problem.bytes()) + kCallBytes;
 }
 
 }  // namespace
 
-double guessed_stake(const Workload& workload) { return workload.calls * work_of(workload); }
+double guessed_priority(const Workload& workload) { return workload.calls * cost_in_bytes(workload); }
 
-// What an opening and a closing grow with. On a GPU they are mostly compiling, whatever the size.
-double Budget::heft(const Workload& workload) const {
-  return device_ == DeviceKind::cpu ? work_of(workload) : 1;
+// A turn's overhead is proportional to this. On a GPU it is mostly compiling, whatever the problem's size.
+double Budget::overhead_units(const Workload& workload) const {
+  return device_ == DeviceKind::cpu ? cost_in_bytes(workload) : 1;
 }
 
-bool Budget::fits(double hefts) const {
-  return !total_ || clock_() + hefts * (opening_.value.value_or(0) + closing_.value.value_or(0)) < *total_;
+bool Budget::fits(double units) const {
+  return !total_ ||
+         clock_() + units * (setup_cost_.value.value_or(0) + finish_cost_.value.value_or(0)) < *total_;
 }
 
-bool Budget::is_worth_a_turn(const Workload& workload) const { return fits(2 * heft(workload)); }
+bool Budget::is_worth_a_turn(const Workload& workload) const { return fits(2 * overhead_units(workload)); }
 
-void Budget::line_up(const std::vector<const Workload*>& workloads) {
-  line_.assign(workloads.size() + 1, {.least_heft = HUGE_VAL});
+void Budget::schedule(const std::vector<const Workload*>& workloads) {
+  queue_.assign(workloads.size() + 1, {.least_overhead = HUGE_VAL});
   for (std::size_t i = workloads.size(); i-- > 0;) {
-    line_[i] = {workloads[i], line_[i + 1].stakes + guessed_stake(*workloads[i]),
-                line_[i + 1].hefts + heft(*workloads[i]),
-                std::min(line_[i + 1].least_heft, heft(*workloads[i]))};
+    queue_[i] = {workloads[i], queue_[i + 1].priorities + guessed_priority(*workloads[i]),
+                 queue_[i + 1].overhead_sum + overhead_units(*workloads[i]),
+                 std::min(queue_[i + 1].least_overhead, overhead_units(*workloads[i]))};
   }
 }
 
 bool Budget::begin_turn(std::size_t index) {
   turn_ = {.index = index, .began = clock_(), .finals_end = total_.value_or(HUGE_VAL)};
-  return fits(heft(*line_[index].workload)) || !fits(line_[index].least_heft);
+  return fits(overhead_units(*queue_[index].workload)) || !fits(queue_[index].least_overhead);
 }
 
 void Budget::plan_sweep(std::optional<double> default_us) {
-  const Workload& workload = *line_[turn_.index].workload;
+  const Workload& workload = *queue_[turn_.index].workload;
   const double now = clock_();
   const double left = std::max(*total_ - now, 0.0);
-  turn_.opened = now;
-  opening_.add((now - turn_.began) / heft(workload));
-  double stake = guessed_stake(workload);
+  turn_.sweep_began = now;
+  setup_cost_.add((now - turn_.began) / overhead_units(workload));
+  double priority = guessed_priority(workload);
   if (default_us > 0) {
-    const double surprise = std::log(workload.calls * *default_us / stake);
-    stake *= std::exp(surprise - log_surprise_.value.value_or(surprise));
-    log_surprise_.add(surprise);
+    const double guess_error = std::log(workload.calls * *default_us / priority);
+    priority *= std::exp(guess_error - log_guess_error_.value.value_or(guess_error));
+    log_guess_error_.add(guess_error);
   }
-  const double usual_closing = closing_.value.value_or(2 * *opening_.value);
-  // Until one has been seen, err on the long side: a closing that overruns the budget loses its entry.
-  const double closing = std::clamp(usual_closing * heft(workload), closing_.value ? 0 : left / 12, left / 2);
-  const double spare = left - closing;
+  const double usual_finish = finish_cost_.value.value_or(2 * *setup_cost_.value);
+  // Until a finish has been timed, allow plenty for it: one that overruns the budget loses its entry.
+  const double finish =
+      std::clamp(usual_finish * overhead_units(workload), finish_cost_.value ? 0 : left / 12, left / 2);
+  const double spare = left - finish;
 
-  // A turn without a sweep wins nothing. So where turns for all would leave the sweeps less than a quarter of
-  // the budget, count on only as many as leave them half.
-  const auto next = line_.begin() + turn_.index + 1;
-  const auto cost_before = [&](const Waiting& place) {
-    return (next->hefts - place.hefts) * (*opening_.value + usual_closing) * kMargin;
+  // A turn without a sweep gains nothing. So if a turn for every workload would leave the sweeps less than a
+  // quarter of the budget, plan for only as many turns as leave the sweeps half of the spare time.
+  const auto next = queue_.begin() + turn_.index + 1;
+  const auto cost_before = [&](const Queued& place) {
+    return (next->overhead_sum - place.overhead_sum) * (*setup_cost_.value + usual_finish) * kMargin;
   };
-  auto end = line_.end() - 1;
+  auto end = queue_.end() - 1;
   if (swept_ + spare - cost_before(*end) < *total_ / 4) {
     end = std::partition_point(next, end,
-                               [&](const Waiting& place) { return cost_before(place) <= spare / 2; }) -
+                               [&](const Queued& place) { return cost_before(place) <= spare / 2; }) -
           1;
   }
-  turn_.sweep_ends = now + (spare - cost_before(*end)) * stake / (stake + (next->stakes - end->stakes));
-  turn_.finals_end = std::min(*turn_.sweep_ends + closing / 2, *total_ - cost_before(*end) - closing * 0.75);
+  turn_.sweep_ends =
+      now + (spare - cost_before(*end)) * priority / (priority + (next->priorities - end->priorities));
+  turn_.finals_end = std::min(*turn_.sweep_ends + finish / 2, *total_ - cost_before(*end) - finish * 0.75);
 }
 
 bool Budget::may_sweep(std::optional<double> default_us) {
@@ -86,8 +89,8 @@ bool Budget::may_repeat() const { return clock_() < turn_.finals_end; }
 
 void Budget::end_turn() {
   if (!turn_.sweep_ends) return;
-  swept_ += turn_.last_asked - turn_.opened;
-  closing_.add((clock_() - turn_.last_asked) / heft(*line_[turn_.index].workload));
+  swept_ += turn_.last_asked - turn_.sweep_began;
+  finish_cost_.add((clock_() - turn_.last_asked) / overhead_units(*queue_[turn_.index].workload));
 }
 
 }  // namespace ft

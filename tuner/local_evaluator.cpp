@@ -4,12 +4,51 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
+#include <fstream>
 
 #include "core/text.hpp"
+#include "device/cpu/threads.hpp"
 #include "formats/records.hpp"
-#include "tuner/watch.hpp"
 
 namespace ft {
+namespace {
+
+// The total time that this process's threads have spent waiting for a core. It is 0 where Linux keeps no
+// count, and for a GPU, whose times do not depend on it.
+double seconds_waited(const Device& device) {
+  if (device.info().identity.kind != DeviceKind::cpu) return 0;
+  double seconds = 0;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    std::int64_t ran = 0;
+    std::int64_t waited = 0;
+    std::ifstream{thread.path() / "schedstat"} >> ran >> waited;
+    seconds += 1e-9 * static_cast<double>(waited);
+  }
+  return seconds;
+}
+
+// Tells whether anything has disturbed a timing since it was constructed.
+class DisturbanceMonitor {
+ public:
+  explicit DisturbanceMonitor(Device& device) : device_{device}, waited_{seconds_waited(device)} {}
+
+  [[nodiscard]] Conditions conditions() const {
+    const double seconds = std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
+    // Some waiting is normal: each thread waits a little on being woken, and more threads than cores wait for
+    // each other.
+    const int threads = device_.info().processors;
+    const double usual = 0.1 + 0.005 * threads + std::max(threads - available_threads(), 0);
+    return device_.conditions().with({.busy = seconds_waited(device_) - waited_ > usual * seconds});
+  }
+
+ private:
+  Device& device_;
+  double waited_;  // seconds
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
 
 Outcome outcome_of(const std::function<Outcome()>& work) try {
   return work();
@@ -21,8 +60,8 @@ Outcome outcome_of(const std::function<Outcome()>& work) try {
   return {.status = Status::failed, .reason = error.what()};
 }
 
-std::optional<std::string> lack_of_room(const Problem& problem, std::int64_t reserve,
-                                        std::int64_t free_bytes) {
+std::optional<std::string> why_too_big(const Problem& problem, std::int64_t reserve,
+                                       std::int64_t free_bytes) {
   if (problem.empty()) return {};
   const std::int64_t bytes = Checker::bytes_for(problem) + reserve;
   if (bytes <= free_bytes) return {};
@@ -34,7 +73,7 @@ void require_alive(Device& device) try { device.synchronize(); } catch (const De
   throw DeviceError{fmt::format("a kernel's fault has stopped the device: {}", error.what())};
 }
 
-void LocalEvaluator::expect(const std::vector<Trial>& trials) {
+void LocalEvaluator::compile_ahead(const std::vector<Trial>& trials) {
   if (device_.info().identity.kind == DeviceKind::cpu) return;
   for (const Trial& trial : trials) {
     ahead_.add(catalog_.lower(trial.config, trial.problem, device_.info()));
@@ -54,14 +93,16 @@ std::vector<Problem> LocalEvaluator::probes_for(const Trial& trial) const {
 
 Outcome LocalEvaluator::evaluate(const Trial& trial) {
   require_alive(device_);
-  prepare(trial.problem);
+  prepare(trial.problem, trial.stage);
   return outcome_of([&] { return trial.stage == Stage::probe ? probe(trial) : measure(trial); });
 }
 
-void LocalEvaluator::prepare(const Problem& problem) {
-  if (timer_ && checker_->problem() == problem) return;
-  timer_.reset();
-  checker_.emplace(device_, problem, CheckOptions{}, Timer::bytes_for(problem));
+void LocalEvaluator::prepare(const Problem& problem, Stage stage) {
+  if (!checker_ || checker_->problem() != problem) {
+    timer_.reset();
+    checker_.emplace(device_, problem, CheckOptions{}, Timer::bytes_for(problem));
+  }
+  if (timer_ || stage == Stage::probe) return;
   timer_.emplace(device_, *checker_);
   Timer::settle(timer_->replay_of_floor());
 }
@@ -80,13 +121,13 @@ Outcome LocalEvaluator::measure(const Trial& trial) {
 }
 
 void LocalEvaluator::time(const Replay& replay, double cutoff_us, Outcome& outcome) {
-  // A disturbance that has outlasted one trial's attempts is likely to outlast the next one's.
+  // If the last trial was disturbed in every attempt, this one probably will be too, so it gets fewer.
   const int attempts = disturbed_ ? 2 : 6;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{1};
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    const Watch watch{device_};
+    const DisturbanceMonitor monitor{device_};
     outcome.time_us = Timer::microseconds(replay, cutoff_us);
-    outcome.conditions = watch.conditions();
+    outcome.conditions = monitor.conditions();
     if (!outcome.conditions.disturbed() || std::chrono::steady_clock::now() > deadline) break;
   }
   disturbed_ = outcome.conditions.disturbed();

@@ -16,10 +16,11 @@ class LocalEvaluator final : public Evaluator {
   LocalEvaluator(const Catalog& catalog, Device& device)
       : catalog_{catalog}, device_{device}, ahead_{device} {}
 
-  void expect(const std::vector<Trial>& trials) override;
+  void compile_ahead(const std::vector<Trial>& trials) override;
   Outcome evaluate(const Trial& trial) override;
-  // The part of `evaluate` that is the problem's and not the candidate's: inputs, reference and buffers.
-  void prepare(const Problem& problem);
+  // The part of `evaluate` that all candidates share: inputs, the reference and, for a stage that is timed,
+  // the timer's buffers.
+  void prepare(const Problem& problem, Stage stage);
 
  private:
   Outcome measure(const Trial& trial);
@@ -34,16 +35,15 @@ class LocalEvaluator final : public Evaluator {
   // For the problem of the latest trial.
   std::optional<Checker> checker_;
   std::optional<Timer> timer_;
-  bool disturbed_ = false;  // the latest time, for all its attempts
+  bool disturbed_ = false;  // the latest timing was disturbed in every attempt
 };
 
-// The outcome of `work`; or, where it throws for the candidate's sake, that failure.
+// The outcome of `work`. A device error or a lack of memory becomes a failed outcome.
 Outcome outcome_of(const std::function<Outcome()>& work);
 
-// Both figures, where a Checker for the problem and `reserve` more need over `free_bytes`. Listing a vast
-// problem's candidates takes many seconds, so this is asked first.
-std::optional<std::string> lack_of_room(const Problem& problem, std::int64_t reserve,
-                                        std::int64_t free_bytes);
+// A message with both sizes, if a Checker for the problem and `reserve` more bytes exceed `free_bytes`. Ask
+// this first: listing the candidates of a huge problem takes many seconds.
+std::optional<std::string> why_too_big(const Problem& problem, std::int64_t reserve, std::int64_t free_bytes);
 
 // Throws DeviceError where an earlier fault has left the device unusable to this process.
 void require_alive(Device& device);

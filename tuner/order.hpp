@@ -1,13 +1,16 @@
-// Which candidate a sweep measures next. It depends only on the times so far, so a sweep that is answered
-// from the journal retraces its steps.
+// Which candidate a sweep measures next. That depends only on the times so far, so a sweep that is resumed
+// from the journal takes the same path.
 #pragma once
 
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/config.hpp"
+#include "core/problem.hpp"
 
 namespace ft {
 
@@ -15,7 +18,7 @@ struct Candidate {
   Config config;
   bool is_default = false;
   bool is_stock = false;
-  bool may_win = true;        // false: measured, to be shown, only
+  bool may_win = true;        // if false, it is measured only to be shown
   bool is_incumbent = false;  // the table has it for this problem now
   bool is_untuned = false;    // the selector gives it where there is no table
 
@@ -35,16 +38,16 @@ struct SearchOptions {
   std::uint64_t seed = 0;  // for random
 };
 
-class Order {
+class SweepOrder {
  public:
   // `candidates` begin with the default and stock, and a family's first is its default. `seeds` won on
   // similar problems, and need not be among them.
-  Order(const std::vector<Candidate>& candidates, const SearchOptions& options,
-        const std::vector<Config>& seeds = {});
+  SweepOrder(const std::vector<Candidate>& candidates, const SearchOptions& options,
+             const std::vector<Config>& seeds = {});
 
   // An index into the candidates; none once the search is over.
   std::optional<std::size_t> next();
-  // Of a candidate that passed and may win.
+  // Takes the time of a candidate that passed and may win.
   void learn(std::size_t index, double time_us);
 
   // Up to `count` that are likely to come next, soonest first.
@@ -52,7 +55,7 @@ class Order {
 
  private:
   void take(std::size_t index);
-  void open_locally(const std::vector<Config>& seeds);
+  void queue_starting_points(const std::vector<Config>& seeds);
   [[nodiscard]] std::vector<std::size_t> promising() const;
 
   const std::vector<Candidate>& candidates_;
@@ -63,6 +66,22 @@ class Order {
   // Logarithms of times: per candidate, a guess from its measured neighbours; and the best measured.
   std::vector<std::optional<double>> guesses_;
   std::optional<double> best_;
+};
+
+// The winners so far, from which the search of a similar problem starts.
+class PastWinners {
+ public:
+  void add(const Problem& problem, const Config& config);
+  // The winners of the nearest few problems of the same class.
+  [[nodiscard]] std::vector<Config> near(const Problem& problem) const;
+
+ private:
+  struct Winner {
+    std::vector<double> features;
+    Config config;
+  };
+
+  std::unordered_map<std::string, std::deque<Winner>> by_class_;
 };
 
 }  // namespace ft

@@ -13,8 +13,8 @@
 namespace ft {
 namespace {
 
-constexpr double kClearLoser = 1.2;  // times the best so far
-constexpr double kContender = 1.1;
+constexpr double kCutoffRatio = 1.2;  // times the best so far
+constexpr double kFinalistRatio = 1.1;
 constexpr std::size_t kFinalists = 5;
 constexpr std::size_t kRounds = 5;
 constexpr std::size_t kFewestRounds = 3;
@@ -25,16 +25,16 @@ using Times = std::map<std::size_t, std::vector<double>>;  // by finalist
 
 class Search {
  public:
-  Search(const Problem& problem, Evaluator& evaluator, const Pace& pace)
-      : problem_{problem}, evaluator_{evaluator}, pace_{pace} {}
+  Search(const Problem& problem, Evaluator& evaluator, const SearchLimits& limits)
+      : problem_{problem}, evaluator_{evaluator}, limits_{limits} {}
 
-  void sweep(const std::vector<Candidate>& candidates, Order& order) {
+  void sweep(const std::vector<Candidate>& candidates, SweepOrder& order) {
     std::vector<bool> hinted(candidates.size());
     Trial trial{problem_, {}};
     while (const std::optional<std::size_t> index = order.next()) {
       const Candidate& candidate = candidates[*index];
       if (!candidate.required()) {
-        result_.cut_short = result_.cut_short || !pace_.may_sweep(result_.measured);
+        result_.cut_short = result_.cut_short || !limits_.may_sweep(result_.measured);
         if (result_.cut_short) continue;
       }
       std::vector<Trial> hints;
@@ -42,18 +42,18 @@ class Search {
         if (!hinted[next]) hints.push_back({problem_, candidates[next].config});
         hinted[next] = true;
       }
-      evaluator_.expect(hints);
+      evaluator_.compile_ahead(hints);
 
       trial.config = candidate.config;
       const Measured& measured =
           result_.measured.emplace_back(Measured{candidate, evaluator_.evaluate(trial)});
       if (!can_win(measured) || is_disturbed(measured)) continue;
       order.learn(*index, *measured.outcome.time_us);
-      trial.cutoff_us = std::min(trial.cutoff_us, kClearLoser * *measured.outcome.time_us);
+      trial.cutoff_us = std::min(trial.cutoff_us, kCutoffRatio * *measured.outcome.time_us);
     }
     // By now the disturbance may be over.
     for (Measured& measured : result_.measured) {
-      if (!is_disturbed(measured) || result_.cut_short || !pace_.may_sweep(result_.measured)) continue;
+      if (!is_disturbed(measured) || result_.cut_short || !limits_.may_sweep(result_.measured)) continue;
       trial.config = measured.candidate.config;
       measured.outcome = evaluator_.evaluate(trial);
     }
@@ -93,8 +93,8 @@ class Search {
     return result_.measured[index].candidate;
   }
 
-  // How strong a candidate's claim is to stay unless it is beaten; 0 for none.
-  [[nodiscard]] int claim(std::size_t index) const {
+  // A candidate with precedence wins unless it is clearly beaten. Higher goes first, and 0 is none.
+  [[nodiscard]] int precedence(std::size_t index) const {
     const Candidate& one = candidate(index);
     return one.is_incumbent ? 3 : one.is_untuned ? 2 : one.is_default ? 1 : 0;
   }
@@ -103,9 +103,9 @@ class Search {
     std::vector<std::size_t> ranked;
     for (std::size_t i = 0; i < result_.measured.size(); ++i) {
       const Measured& measured = result_.measured[i];
-      if (can_win(measured) && (!is_disturbed(measured) || claim(i) > 0)) ranked.push_back(i);
+      if (can_win(measured) && (!is_disturbed(measured) || precedence(i) > 0)) ranked.push_back(i);
     }
-    // With no claim and no clean time among them, any that is right must do.
+    // If every time was disturbed and none has precedence, take the first candidate that passed.
     for (std::size_t i = 0; i < result_.measured.size() && ranked.empty(); ++i) {
       if (can_win(result_.measured[i])) ranked.push_back(i);
     }
@@ -113,14 +113,15 @@ class Search {
                      [&](std::size_t a, std::size_t b) { return time(a) < time(b); });
     std::vector<std::size_t> finalists;
     for (const std::size_t i : ranked) {
-      const bool contends = finalists.size() < kFinalists && time(i) <= kContender * time(ranked.front());
-      if (contends || claim(i) > 0) finalists.push_back(i);
+      const bool contends = finalists.size() < kFinalists && time(i) <= kFinalistRatio * time(ranked.front());
+      if (contends || precedence(i) > 0) finalists.push_back(i);
     }
     return finalists;
   }
 
-  // A finalist that was swept anew, as after a change to its source, has another time and so another field.
-  [[nodiscard]] std::string name_of_field(const std::vector<std::size_t>& finalists) const {
+  // Identifies this set of finalists in the journal. It covers their sweep times, so the finals are held
+  // again whenever one of them was swept again.
+  [[nodiscard]] std::string finalists_id(const std::vector<std::size_t>& finalists) const {
     std::string text;
     for (const std::size_t i : finalists) {
       text += fmt::format("{} {} ", to_string(result_.measured[i].candidate.config), time(i));
@@ -128,20 +129,21 @@ class Search {
     return digest(text).substr(0, 12);
   }
 
-  // Taking turns spreads any drift over all of them, and over the floor. A disturbed time is left out, and
-  // further rounds make up for it. None where one of them failed.
+  // Times the finalists and the floor in rounds, which spreads any drift over all of them. A disturbed time
+  // is left out, and further rounds make up for it. None where a finalist failed.
   std::optional<Times> hold_finals(const std::vector<std::size_t>& finalists, std::size_t fewest_rounds) {
-    const std::string field = name_of_field(finalists);
+    const std::string id = finalists_id(finalists);
     const std::size_t wanted = finalists.size() > 1 ? kRounds : 1;
     std::vector<double> floors;
     Times times;
-    std::map<std::size_t, Conditions> met;
+    std::map<std::size_t, Conditions> conditions_seen;
     const auto all_timed = [&] {
       return std::ranges::all_of(finalists, [&](std::size_t i) { return times[i].size() >= wanted; });
     };
     std::size_t rounds = 0;
-    for (; !all_timed() && rounds < 2 * wanted && (rounds < fewest_rounds || pace_.may_repeat()); ++rounds) {
-      const std::string heat = fmt::format("{}/{}", field, rounds + 1);
+    for (; !all_timed() && rounds < 2 * wanted && (rounds < fewest_rounds || limits_.may_repeat());
+         ++rounds) {
+      const std::string heat = fmt::format("{}/{}", id, rounds + 1);
       const Outcome floor = evaluator_.evaluate({.problem = problem_, .stage = Stage::floor, .heat = heat});
       if (!floor.ok()) throw DeviceError{"the copy floor could not be timed: " + floor.reason};
       if (!floor.conditions.disturbed()) floors.push_back(*floor.time_us);
@@ -153,26 +155,26 @@ class Search {
           result_.measured[i].outcome = outcome;
           return {};
         }
-        met[i] = met[i].with(outcome.conditions);
+        conditions_seen[i] = conditions_seen[i].with(outcome.conditions);
         if (!outcome.conditions.disturbed()) times[i].push_back(*outcome.time_us);
       }
     }
     for (const std::size_t i : finalists) {
       Outcome& outcome = result_.measured[i].outcome;
       const bool enough = times[i].size() >= std::min({rounds, wanted, kFewestRounds});
-      outcome.conditions = enough ? Conditions{.unknown = met[i].unknown} : met[i];
+      outcome.conditions = enough ? Conditions{.unknown = conditions_seen[i].unknown} : conditions_seen[i];
       if (enough) outcome.time_us = median(times[i]);
       if (!enough) times.erase(i);
     }
     return times;
   }
 
-  // By more than the noise and than `least` of its own time, in the median and at best. Never where either
-  // lacks clean times.
-  static bool beats(const Times& times, std::size_t rival, std::size_t holder, double least) {
-    if (!times.contains(rival) || !times.contains(holder)) return false;
-    const std::vector<double>& fast = times.at(rival);
-    const std::vector<double>& slow = times.at(holder);
+  // Whether the challenger is faster by more than the noise and by more than the fraction `least`, in both
+  // its median and its best time. False where either has no undisturbed times.
+  static bool beats(const Times& times, std::size_t challenger, std::size_t defender, double least) {
+    if (!times.contains(challenger) || !times.contains(defender)) return false;
+    const std::vector<double>& fast = times.at(challenger);
+    const std::vector<double>& slow = times.at(defender);
     return median(slow) - median(fast) > std::max(spread(slow) + spread(fast), least * median(fast)) &&
            std::ranges::min(slow) > (1 + least) * std::ranges::min(fast);
   }
@@ -184,20 +186,20 @@ class Search {
     std::size_t winner = std::ranges::min(finalists, {}, [&](std::size_t i) {
       return std::pair{!times->contains(i), time(i)};
     });
-    std::erase_if(finalists, [&](std::size_t i) { return claim(i) == 0; });
-    std::ranges::sort(finalists, {}, [&](std::size_t i) { return claim(i); });
+    std::erase_if(finalists, [&](std::size_t i) { return precedence(i) == 0; });
+    std::ranges::sort(finalists, {}, [&](std::size_t i) { return precedence(i); });
     if (std::ranges::any_of(finalists, [&](std::size_t i) { return !times->contains(i); }))
       return finalists.back();
     const std::size_t fastest = winner;
-    for (const std::size_t holder : finalists) {
-      if (!beats(*times, fastest, holder, kLeastNoise)) winner = holder;
+    for (const std::size_t defender : finalists) {
+      if (!beats(*times, fastest, defender, kLeastNoise)) winner = defender;
     }
     if (finalists.empty() || !candidate(finalists.back()).is_incumbent) return winner;
 
     // The fastest of several may just have been lucky, so it must beat the incumbent a second time.
     const std::size_t incumbent = finalists.back();
     if (!beats(*times, winner, incumbent, kClearGain)) return incumbent;
-    if (claim(winner) == 0) finalists.push_back(winner);
+    if (precedence(winner) == 0) finalists.push_back(winner);
     times = hold_finals(finalists, kFewestRounds);
     if (!times) return {};
     return beats(*times, winner, incumbent, kClearGain) ? winner : incumbent;
@@ -212,23 +214,23 @@ class Search {
 
   const Problem& problem_;
   Evaluator& evaluator_;
-  const Pace& pace_;
+  const SearchLimits& limits_;
   SearchResult result_;
 };
 
 }  // namespace
 
-SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
-                    Evaluator& evaluator, const Pace& pace) {
-  Search search{problem, evaluator, pace};
+SearchResult search(const Problem& problem, const std::vector<Candidate>& candidates, SweepOrder order,
+                    Evaluator& evaluator, const SearchLimits& limits) {
+  Search search{problem, evaluator, limits};
   search.sweep(candidates, order);
   return search.decide();
 }
 
-std::vector<Measured> sweep(const Problem& problem, const std::vector<Candidate>& candidates, Order order,
-                            Evaluator& evaluator) {
-  const Pace unhurried;
-  Search search{problem, evaluator, unhurried};
+std::vector<Measured> sweep(const Problem& problem, const std::vector<Candidate>& candidates,
+                            SweepOrder order, Evaluator& evaluator) {
+  const SearchLimits no_limits;
+  Search search{problem, evaluator, no_limits};
   search.sweep(candidates, order);
   return search.measured();
 }

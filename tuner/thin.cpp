@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "core/errors.hpp"
-#include "tuner/winners.hpp"
+#include "tuner/order.hpp"
 
 namespace ft {
 namespace {
 
-constexpr std::size_t kLeaders = 2;  // of each subject, to be timed on the others
+constexpr std::size_t kLeaders = 2;  // of each input, to be timed on the others
 
 // Infinite where there is none.
 double least(const std::vector<std::optional<double>>& times) {
@@ -19,10 +19,10 @@ double least(const std::vector<std::optional<double>>& times) {
 }
 
 bool covers(const std::vector<std::optional<double>>& times, std::size_t config) {
-  return times[config] && *times[config] <= kThinSlack * least(times);
+  return times[config] && *times[config] <= kThinTolerance * least(times);
 }
 
-// Those that may win, fastest first. None where one lacks a clean time, since it may be the best.
+// Those that may win, fastest first. Empty if any time was disturbed, since that candidate may be the best.
 std::vector<Measured> ranked(std::vector<Measured> measured) {
   std::erase_if(measured, [](const Measured& m) { return !m.outcome.ok() || !m.candidate.may_win; });
   if (std::ranges::any_of(measured, [](const Measured& m) { return m.outcome.conditions.disturbed(); }))
@@ -34,9 +34,9 @@ std::vector<Measured> ranked(std::vector<Measured> measured) {
 std::vector<Measured> sweep_if_it_fits(const Problem& problem, const std::vector<Candidate>& candidates,
                                        const SearchOptions& options, const std::vector<Config>& seeds,
                                        Evaluator& evaluator) try {
-  return ranked(sweep(problem, candidates, Order{candidates, options, seeds}, evaluator));
+  return ranked(sweep(problem, candidates, SweepOrder{candidates, options, seeds}, evaluator));
 } catch (const OutOfMemory&) {
-  return {};  // its own turn reports that
+  return {};  // the workload's final search reports it
 }
 
 }  // namespace
@@ -59,13 +59,13 @@ std::vector<std::size_t> cover(const TimeMatrix& times) {
   return chosen;
 }
 
-std::vector<std::vector<Config>> thin(const std::vector<ThinSubject>& subjects, const SearchOptions& options,
+std::vector<std::vector<Config>> thin(const std::vector<ThinInput>& inputs, const SearchOptions& options,
                                       Evaluator& evaluator, const std::function<void(std::size_t)>& begin) {
-  Winners winners;
+  PastWinners winners;
   std::vector<Config> leaders;
   std::vector<bool> swept;
-  for (std::size_t i = 0; i < subjects.size(); ++i) {
-    const auto& [problem, candidates] = subjects[i];
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto& [problem, candidates] = inputs[i];
     begin(i);
     const std::vector<Measured> best =
         sweep_if_it_fits(problem, candidates, options, winners.near(problem), evaluator);
@@ -78,21 +78,21 @@ std::vector<std::vector<Config>> thin(const std::vector<ThinSubject>& subjects, 
   }
 
   TimeMatrix times;
-  for (std::size_t i = 0; i < subjects.size(); ++i) {
-    std::vector<Candidate> shared = subjects[i].candidates;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    std::vector<Candidate> shared = inputs[i].candidates;
     std::erase_if(shared, [&](const Candidate& c) { return std::ranges::count(leaders, c.config) == 0; });
     begin(i);
     auto& row = times.emplace_back(leaders.size());
     if (!swept[i]) continue;
     for (const Measured& m :
-         sweep_if_it_fits(subjects[i].problem, shared, {.strategy = Strategy::exhaustive}, {}, evaluator)) {
+         sweep_if_it_fits(inputs[i].problem, shared, {.strategy = Strategy::exhaustive}, {}, evaluator)) {
       row[std::ranges::find(leaders, m.candidate.config) - leaders.begin()] = m.outcome.time_us;
     }
   }
 
-  std::vector<std::vector<Config>> shortlists(subjects.size());
+  std::vector<std::vector<Config>> shortlists(inputs.size());
   for (const std::size_t config : cover(times)) {
-    for (std::size_t i = 0; i < subjects.size(); ++i) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (covers(times[i], config)) shortlists[i].push_back(leaders[config]);
     }
   }

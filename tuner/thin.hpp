@@ -13,24 +13,24 @@
 
 namespace ft {
 
-inline constexpr double kThinSlack = 1.03;  // times a workload's best
+inline constexpr double kThinTolerance = 1.03;  // times a workload's best
 
 // Per workload and configuration, a time; none where it was not measured or did not pass.
 using TimeMatrix = std::vector<std::vector<std::optional<double>>>;
 
-// Configurations such that each workload with any time has one within kThinSlack of its best. Greedy: each
-// covers the most workloads that are left, and among equals is the fastest on them.
+// Configurations such that each workload with any time has one within kThinTolerance of its best. Greedy:
+// each covers the most workloads that are left, and among equals is the fastest on them.
 std::vector<std::size_t> cover(const TimeMatrix& times);
 
-struct ThinSubject {
+struct ThinInput {
   const Problem& problem;
   std::vector<Candidate> candidates;
 };
 
-// Sweeps each subject, times the leaders of each on the others, and gives each subject those of the cover
-// that come near its best. `begin(i)` comes before each run of trials for subject i. One that does not fit,
-// or whose times stay disturbed, gets none.
-std::vector<std::vector<Config>> thin(const std::vector<ThinSubject>& subjects, const SearchOptions& options,
+// Sweeps each input, and times its fastest configurations on all the others. Returns a shortlist per input:
+// the configurations of the cover that come near its best. The list is empty if the input does not fit, or
+// its times stay disturbed. `begin(i)` is called before each series of trials for input i.
+std::vector<std::vector<Config>> thin(const std::vector<ThinInput>& inputs, const SearchOptions& options,
                                       Evaluator& evaluator, const std::function<void(std::size_t)>& begin);
 
 }  // namespace ft

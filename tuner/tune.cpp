@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "formats/records.hpp"
-#include "formats/table_file.hpp"
-#include "tuner/journalled.hpp"
+#include "formats/table.hpp"
+#include "tuner/journal_evaluator.hpp"
+#include "tuner/order.hpp"
 #include "tuner/thin.hpp"
-#include "tuner/winners.hpp"
 
 namespace ft {
 namespace {
@@ -36,8 +36,8 @@ std::optional<TableEntry> entry_for(const Workload& workload, const SearchResult
   return entry;
 }
 
-// What a search makes of the entry that the table has.
-void settle(TunedWorkload& done, const TableEntry& old) {
+// Decides whether the table's old entry is kept, replaced or marked as failed.
+void reconcile(TunedWorkload& done, const TableEntry& old) {
   const std::vector<Measured>& all = done.result.measured;
   const auto incumbent =
       std::ranges::find_if(all, [](const Measured& m) { return m.candidate.is_incumbent; });
@@ -72,7 +72,7 @@ class Run {
         device_{device},
         options_{options},
         events_{events},
-        journalled_{evaluator, catalog, device, journal_path(options.table), events.warn},
+        evaluator_{evaluator, catalog, device, journal_path(options.table), events.warn},
         budget_{options.budget_seconds, options.clock, device.identity.kind} {
     std::unordered_set<std::string> own;
     for (const Workload& workload : workloads) {
@@ -80,7 +80,7 @@ class Run {
       own.insert(problem_key(workload.problem));
     }
     for (const TableEntry& entry : old.entries_for(device.identity)) {
-      // This run's own entries seed nothing, so that it takes the same path once they are written.
+      // Entries for this run's own workloads are not seeds, so that a rerun takes the same path.
       const std::string key = problem_key(entry.problem);
       if (own.contains(key)) {
         incumbents_[key] = entry;
@@ -90,8 +90,8 @@ class Run {
     }
   }
 
-  // Another command may have changed an entry meanwhile. This run has not timed that one, so goes by its
-  // figures.
+  // Another command may have changed an entry meanwhile. This run has not timed that entry, so it compares
+  // the stored times.
   void store(const std::vector<TableEntry>& entries, Table& table) const {
     const auto latest = by_problem(table.entries_for(device_.identity));
     DeviceTable update{device_.identity, {}};
@@ -115,7 +115,7 @@ class Run {
   }
 
   std::vector<TableEntry> tune_all() {
-    for (Job& job : jobs_) admit(job);
+    for (Job& job : jobs_) require_fits(job);
     if (options_.thin) thin_all();
     std::vector<Job*> open;
     for (Job& job : jobs_) {
@@ -123,9 +123,9 @@ class Run {
     }
     if (options_.budget_seconds) {
       std::stable_sort(open.begin(), open.end(),
-                       [](const Job* a, const Job* b) { return a->stake > b->stake; });
+                       [](const Job* a, const Job* b) { return a->priority > b->priority; });
     }
-    // What some searches leave of their share goes to those that were cut short.
+    // Time that some searches leave unused goes to further turns for those that were cut short.
     for (std::int64_t before = -1; !open.empty() && before < measured_;) {
       before = measured_;
       give_turns(open);
@@ -139,9 +139,9 @@ class Run {
       if (!job.finished) finish(job);
       if (job.done.entry) entries.push_back(*std::move(job.done.entry));
     }
-    if (journalled_.reused() > 0) {
+    if (evaluator_.reused() > 0) {
       events_.warn(fmt::format("took {} results from {}; delete it to measure them anew.",
-                               journalled_.reused(), journal_path(options_.table).string()));
+                               evaluator_.reused(), journal_path(options_.table).string()));
     }
     return entries;
   }
@@ -149,13 +149,13 @@ class Run {
  private:
   struct Job {
     TunedWorkload done;
-    double stake = guessed_stake(done.workload);
-    std::optional<std::vector<Config>> seeds;  // kept, so that a second turn retraces the first
+    double priority = guessed_priority(done.workload);
+    std::optional<std::vector<Config>> seeds;  // kept, so that a second turn takes the same path as the first
     bool finished = false;
   };
 
-  void admit(Job& job) try {
-    if (!job.done.workload.problem.empty()) journalled_.admit(job.done.workload.problem);
+  void require_fits(Job& job) try {
+    if (!job.done.workload.problem.empty()) evaluator_.require_fits(job.done.workload.problem);
   } catch (const OutOfMemory& error) {
     job.done.skipped = error.what();
     finish(job);
@@ -163,7 +163,7 @@ class Run {
 
   [[nodiscard]] std::vector<Candidate> candidates_for(const Problem& problem) const {
     if (problem.empty()) return {};
-    // Whatever the filter leaves out, a winner must beat what runs now.
+    // A winner must beat the configuration that runs now, so that is measured even if the filter excludes it.
     std::optional<Config> incumbent;
     if (const auto old = incumbents_.find(problem_key(problem)); old != incumbents_.end())
       incumbent = old->second.config;
@@ -174,8 +174,7 @@ class Run {
         configs.push_back(*config);
     }
 
-    // Only a full sweep without --allow-nondeterministic is a request to replace an entry that needs that
-    // flag.
+    // A narrowed sweep may keep a nondeterministic entry even without --allow-nondeterministic.
     const bool narrowed = options_.filter.family_glob != "*" || !options_.filter.values.empty();
     const std::optional<Config> stock = catalog_.stock_config(problem, device_);
     std::vector<Candidate> candidates;
@@ -193,14 +192,14 @@ class Run {
   }
 
   // Has the compilers start on the candidates that a workload's search is sure to need.
-  void compile_ahead(const Problem& problem, const std::vector<Candidate>& candidates) {
-    constexpr std::size_t kSureUnderBudget = 4;
+  void compile_first_candidates(const Problem& problem, const std::vector<Candidate>& candidates) {
+    constexpr std::size_t kAheadUnderBudget = 4;
     std::vector<Trial> trials;
-    for (const std::size_t index :
-         Order{candidates, options_.search}.likely(options_.budget_seconds ? kSureUnderBudget : SIZE_MAX)) {
+    for (const std::size_t index : SweepOrder{candidates, options_.search}.likely(
+             options_.budget_seconds ? kAheadUnderBudget : SIZE_MAX)) {
       trials.push_back({problem, candidates[index].config});
     }
-    journalled_.expect(trials);
+    evaluator_.compile_ahead(trials);
   }
 
   void thin_all() {
@@ -209,52 +208,52 @@ class Run {
       const Problem& problem = job.done.workload.problem;
       if (!problem.empty() && !job.finished) classes[problem.class_label()].push_back(&job);
     }
-    for (const auto& kin : classes) thin_class(kin.second);
+    for (const auto& same_class : classes) thin_class(same_class.second);
   }
 
-  // Each workload's turn is among its few configurations and its incumbent. The default is only timed, unless
-  // there are none.
-  void thin_class(const std::vector<Job*>& kin) {
-    std::vector<ThinSubject> subjects;
-    for (const Job* job : kin) {
+  // Each workload's winner comes from its shortlist or its old entry. The default is timed too, but may win
+  // only where the shortlist is empty.
+  void thin_class(const std::vector<Job*>& same_class) {
+    std::vector<ThinInput> inputs;
+    for (const Job* job : same_class) {
       const Problem& problem = job->done.workload.problem;
       std::vector<Candidate> candidates = candidates_for(problem);
       std::erase_if(candidates,
                     [](const Candidate& c) { return c.is_stock && !c.is_default && !c.is_incumbent; });
-      compile_ahead(problem, candidates);
-      subjects.push_back({problem, std::move(candidates)});
+      compile_first_candidates(problem, candidates);
+      inputs.push_back({problem, std::move(candidates)});
     }
-    const auto shortlists = thin(subjects, options_.search, journalled_, [&](std::size_t i) {
-      journalled_.set_workload(kin[i]->done.workload.name);
-      show_progress(kin[i]->done.workload, 0, 1);
+    const auto shortlists = thin(inputs, options_.search, evaluator_, [&](std::size_t i) {
+      evaluator_.set_workload(same_class[i]->done.workload.name);
+      show_progress(same_class[i]->done.workload, 0, 1);
     });
-    for (std::size_t i = 0; i < kin.size(); ++i) {
+    for (std::size_t i = 0; i < same_class.size(); ++i) {
       for (const Config& config : shortlists[i])
-        journalled_.expect({{subjects[i].problem, config, Stage::probe}});
+        evaluator_.compile_ahead({{inputs[i].problem, config, Stage::probe}});
     }
-    for (std::size_t i = 0; i < kin.size(); ++i) {
-      std::vector<Candidate>& candidates = subjects[i].candidates;
+    for (std::size_t i = 0; i < same_class.size(); ++i) {
+      std::vector<Candidate>& candidates = inputs[i].candidates;
       for (Candidate& c : candidates) {
         const bool listed =
             shortlists[i].empty() ? c.is_default : std::ranges::count(shortlists[i], c.config) > 0;
         c.may_win = c.may_win && (listed || c.is_incumbent);
       }
       std::erase_if(candidates, [](const Candidate& c) { return !c.may_win && !c.required(); });
-      take_turn(*kin[i], candidates);
+      take_turn(*same_class[i], candidates);
     }
   }
 
   void give_turns(const std::vector<Job*>& jobs) try {
     std::vector<const Workload*> workloads;
     for (const Job* job : jobs) workloads.push_back(&job->done.workload);
-    budget_.line_up(workloads);
+    budget_.schedule(workloads);
     const std::size_t lookahead = options_.search.strategy == Strategy::exhaustive ? 3 : 1;
     std::deque<std::vector<Candidate>> upcoming;
     for (std::size_t i = 0; i < jobs.size() && budget_.fraction_spent() < 1; ++i, upcoming.pop_front()) {
       const bool fits = budget_.begin_turn(i);
       while (upcoming.size() <= lookahead && i + upcoming.size() < jobs.size()) {
         const Problem& problem = jobs[i + upcoming.size()]->done.workload.problem;
-        compile_ahead(problem, upcoming.emplace_back(candidates_for(problem)));
+        compile_first_candidates(problem, upcoming.emplace_back(candidates_for(problem)));
       }
       if (fits) take_turn(*jobs[i], upcoming.front());
       budget_.end_turn();
@@ -271,11 +270,12 @@ class Run {
       show_progress(workload, so_far.size(), candidates.size());
       return budget_.may_sweep(so_far.front().outcome.time_us) || std::ssize(so_far) < earlier;
     };
-    journalled_.set_workload(workload.name);
+    evaluator_.set_workload(workload.name);
     show_progress(workload, 0, 1);
     try {
-      job.done.result = search(workload.problem, candidates, Order{candidates, options_.search, *job.seeds},
-                               journalled_, {may_sweep, [&] { return budget_.may_repeat(); }});
+      job.done.result =
+          search(workload.problem, candidates, SweepOrder{candidates, options_.search, *job.seeds},
+                 evaluator_, {may_sweep, [&] { return budget_.may_repeat(); }});
     } catch (const OutOfMemory& error) {
       if (!job.done.entry) job.done.skipped = error.what();
       return finish(job);
@@ -283,7 +283,7 @@ class Run {
     measured_ += std::ssize(job.done.result.measured) - earlier;
     job.done.entry = entry_for(workload, job.done.result, catalog_, device_.identity.kind);
     if (const auto old = incumbents_.find(problem_key(workload.problem)); old != incumbents_.end())
-      settle(job.done, old->second);
+      reconcile(job.done, old->second);
     if (job.done.entry) winners_.add(workload.problem, job.done.entry->config);
     if (!job.done.result.cut_short) finish(job);
   }
@@ -308,11 +308,11 @@ class Run {
   const DeviceInfo& device_;
   const TuneOptions& options_;
   const TuneEvents& events_;
-  Journalled journalled_;
+  JournalEvaluator evaluator_;
   Budget budget_;
   std::deque<Job> jobs_;
   std::unordered_map<std::string, TableEntry> incumbents_;  // by problem
-  Winners winners_;
+  PastWinners winners_;
   std::int64_t measured_ = 0;  // candidates
   std::size_t finished_ = 0;
 };

@@ -34,7 +34,7 @@ struct TunedWorkload {
   const Workload& workload;
   SearchResult result;
   std::optional<TableEntry> entry;  // none where it is empty, was not done, or no candidate passed
-  std::string skipped;              // why, where it does not fit the device
+  std::string skipped;              // why it does not fit the device; empty where it does
   bool out_of_time = false;
   OldEntry old_entry = OldEntry::none;
 };

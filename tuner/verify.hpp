@@ -1,27 +1,31 @@
-// Checks configurations on a workload without timing them.
+// Checks configurations on workloads, in this process, without timing them.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "formats/workloads.hpp"
-#include "tuner/measure/checker.hpp"
+#include "kernels/catalog.hpp"
 
 namespace ft {
 
-class Verifier {
- public:
-  // Throws OutOfMemory where the workload does not fit.
-  Verifier(Device& device, const Workload& workload);
-
-  // Against the reference on random values; then, where there is a known answer, on its values against
-  // the reference and against the answer. Gives the first failure. A stock kernel's roundings may differ from
-  // run to run, so it can pass one check and be inexact in the next.
-  Outcome verify(Recipe recipe, bool is_stock);
-
- private:
-  Device& device_;
-  Checker random_;
-  std::optional<Checker> known_;
+struct VerifiedConfig {
+  Config config;
+  Outcome outcome;
+  bool excused = false;  // it is inexact, but is the stock kernel, which may be
 };
+
+struct VerifiedWorkload {
+  std::vector<VerifiedConfig> configs;
+  std::optional<std::string> too_big;  // why the workload does not fit the device, if it does not
+};
+
+// Checks the configurations that `configs_for` gives for the workload of each index, and passes the results
+// to `report` in order. Kernels are compiled ahead, so `configs_for` is called some workloads earlier.
+void verify(const std::vector<Workload>& workloads, const Catalog& catalog, Device& device,
+            const std::function<std::vector<Config>(std::size_t index)>& configs_for,
+            const std::function<void(std::size_t index, const VerifiedWorkload&)>& report);
 
 }  // namespace ft

@@ -78,7 +78,7 @@ function mark(kind, x, y, title) {
   return svg("path", attributes, svg("title", {}, title));
 }
 
-// Each is one path, however many the points.
+// These two draw a single path, however many points there are.
 function dots(points) {
   return svg("path", { class: "dots", d: points.map(([x, y]) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("") });
 }
@@ -88,7 +88,7 @@ function crosses(points) {
   return svg("path", { class: "crosses", d: points.map(cross).join("") });
 }
 
-// Entries are [something drawn around 0, 0; its name].
+// Each entry is [a symbol centred on 0, 0; its name].
 function legend(entries) {
   const entry = ([shape, name]) => html("span", {}, svg("svg", { viewBox: "-8 -8 16 16" }, shape), name);
   return html("p", { class: "legend" }, entries.map(entry));

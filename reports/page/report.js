@@ -21,9 +21,9 @@ function makeSortable(table) {
   });
 }
 
-function floorBars(standings) {
-  const peers = distinct(standings.flatMap((standing) => standing[6].map(([peer]) => peer))).sort();
-  const rows = standings.map(([workload, , time, untuned, stock, floor, others]) => ({
+function floorBars(summaries) {
+  const peers = distinct(summaries.flatMap((summary) => summary[6].map(([peer]) => peer))).sort();
+  const rows = summaries.map(([workload, , time, untuned, stock, floor, others]) => ({
     workload,
     time: time / floor,
     marks: [
@@ -57,7 +57,7 @@ function floorBars(standings) {
   ];
 }
 
-// Each is drawn against its first time, and on no tighter a scale than ±10%, so that noise looks flat.
+// Each series is drawn against its first time, and on no tighter a scale than ±10%, so that noise looks flat.
 function trendFigure(points, [workload, ...values]) {
   const known = values.map((time, index) => ({ time, index })).filter(({ time }) => time > 0);
   if (known.length === 0) return null;
@@ -91,11 +91,11 @@ function drawReport(data) {
     const heading = html("h2", {}, several ? `${title}: ${device}` : title);
     document.querySelector("main").append(html("section", { class: kind }, heading, content));
   };
-  document.querySelectorAll(".standings").forEach(makeSortable);
+  document.querySelectorAll(".summaries").forEach(makeSortable);
 
-  const timed = data.standings.filter(([, , time, , , floor]) => time > 0 && floor > 0);
-  for (const [device, standings] of groupBy(timed, (standing) => standing[1])) {
-    section("bars", "Distance from the floor", device, floorBars(standings));
+  const timed = data.summaries.filter(([, , time, , , floor]) => time > 0 && floor > 0);
+  for (const [device, summaries] of groupBy(timed, (summary) => summary[1])) {
+    section("bars", "Distance from the floor", device, floorBars(summaries));
   }
   for (const trend of data.trends) section("trend", "Trend", trend.device, trendCharts(trend));
   const swept = data.sweeps.filter((sweep) => sweep.candidates.length > 0);

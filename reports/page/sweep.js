@@ -24,7 +24,7 @@ function spreadChart(timed, marks, floor) {
   const middle = (family) => families.findIndex(([name]) => name === family) * 36 + 34;
   const bottom = families.length * 36 + 18;
   const place = (c, index) => [x(c.time), middle(c.family) + ((index * 0.618) % 1) * 22 - 11];
-  // Marks stand at heights of their own, since one candidate may bear several.
+  // Each mark has its own height, since one candidate may have several.
   const drawMark = ([kind, c]) =>
     mark(kind, x(c.time), middle(c.family) + ({ default: -11, stock: 11 }[kind] ?? 0),
       `${kind}: ${configText(c)}, ${short(c.time)} µs`);

@@ -18,11 +18,11 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Job small_job(const std::string& name) {
+BenchJob small_job(const std::string& name) {
   return {{name, problem_from("'op': 'upfirdn2d', 'shape': [1, 2, 16, 16], 'filter_shape': [2, 2]")}};
 }
 
-BenchReport run(const Catalog& catalog, Device& device, const std::vector<Job>& jobs,
+BenchReport run(const Catalog& catalog, Device& device, const std::vector<BenchJob>& jobs,
                 std::int64_t group_bytes = 1 << 30) {
   const Selector selector{catalog, {}, {}};
   const BenchmarkFlags flags = apply_benchmark_flags({"--benchmark_repetitions=4"}, {});
@@ -108,7 +108,7 @@ TEST(Bench, ReportsAMissingCompilerFromItsOwnThread) {
 
 TEST(Bench, AWorkloadThatDoesNotFitIsSkippedByName) {
   CpuDevice device{1};
-  const Job huge{{"huge", problem_from("'op': 'upfirdn2d', 'shape': [4096, 4096, 512, 512]")}};
+  const BenchJob huge{{"huge", problem_from("'op': 'upfirdn2d', 'shape': [4096, 4096, 512, 512]")}};
   const BenchReport report = run(test_catalog(), device, {huge, small_job("a")});
   EXPECT_THAT(report.skipped, ElementsAre(testing::StartsWith("huge: it needs")));
   EXPECT_THAT(rows_of(report), ElementsAre("a selected 4", "a stock 4", "a default 4", "a floor 4"));

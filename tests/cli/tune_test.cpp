@@ -1,11 +1,20 @@
+// The commands that write tables: tune and merge.
+
+#include <gmock/gmock.h>
+#include <sched.h>
+
+#include <thread>
+
+#include "core/files.hpp"
 #include "tests/cli/tuning.hpp"
 
 namespace ft {
 namespace {
 
-namespace fs = std::filesystem;
 using testing::ElementsAre;
 using testing::UnorderedElementsAre;
+
+namespace fs = std::filesystem;
 
 class Tune : public Tuning {
  protected:
@@ -105,6 +114,185 @@ TEST_F(Tune, AFullDiskLeavesTheOldTableAndWhatWasMeasured) {
   });
   EXPECT_EQ(again.err.find("results from") != std::string::npos, any_clean);
   EXPECT_THAT(names_in(table), UnorderedElementsAre("blur-8", "blur-9", "blur-30"));
+}
+
+using ThreadsFlag = Tuning;
+
+TEST_F(ThreadsFlag, SetsTheCountOfTheCpu) {
+  const std::string file = workloads({small(8)});
+  const Finished run =
+      firtune({"bench", file, "--device", "cpu", "--threads", "3", "--benchmark_repetitions=1",
+               "--benchmark_filter=/selected/", "-o", dir / "results.json"});
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(read_file(dir / "results.json"), testing::HasSubstr("\"processors\": \"3\""));
+  EXPECT_EQ(tune(file, {"--threads", "0"}).status, 2);
+}
+
+TEST_F(ThreadsFlag, ReachesTheWorkerAndNoTimeIsReusedAcrossIt) {
+  const std::string file = workloads({small(8)});
+  for (const int threads : {3, 5}) {
+    const std::size_t before = threads == 3 ? 0 : journal().size();
+    const Finished run = tune(file, {"--threads", std::to_string(threads)});
+    ASSERT_EQ(run.status, 0) << run.err;
+    EXPECT_THAT(run.err, Not(Says("took ")));
+    EXPECT_EQ(journal().at(before).threads, threads);
+  }
+  EXPECT_THAT(tune(file, {"--threads", "3"}).err, Says("took "));
+}
+
+// Keeps this thread, and the programs that it starts, on one core, and keeps that core busy.
+class BusyCore {
+ public:
+  BusyCore() {
+    sched_getaffinity(0, sizeof allowed_, &allowed_);
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    for (std::jthread& spinner : spinners_) {
+      spinner = std::jthread{[](const std::stop_token& stop) {
+        while (!stop.stop_requested()) continue;
+      }};
+    }
+  }
+  ~BusyCore() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
+
+ private:
+  cpu_set_t allowed_{};
+  std::array<std::jthread, 2> spinners_;
+};
+
+using BusyCpu = Tuning;
+
+TEST_F(BusyCpu, MarksItsTimesAndLeavesTheDefault) {
+  if (!std::filesystem::exists("/proc/self/schedstat")) GTEST_SKIP() << "this Linux keeps no count of waits";
+  const std::string file = workloads({"'op':'upfirdn2d','shape':[1,4,256,256],'filter_shape':[4,4]"});
+  const BusyCore busy;
+  const Finished run = tune(file, {"--family", "stock"});
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.out, Says("the CPU was busy"));
+  EXPECT_TRUE(journal().at(0).outcome.conditions.busy);
+  EXPECT_EQ(read_table_if_any(table).devices.at(0).entries.at(0).config, journal().at(0).trial.config);
+}
+
+class Merge : public Tuning {
+ protected:
+  std::string file_of(const std::string& name, const DeviceTable& section) const {
+    return dir.write(name, to_text(Table{{section}}));
+  }
+  Finished merge(const Words& words) const { return firtune(joined({"merge", "-o", table}, words)); }
+  double first_time() const { return read_table_if_any(table).devices.at(0).entries.at(0).time_us; }
+};
+
+TEST_F(Merge, FourShardsHoldTheSameProblemsAsOneRun) {
+  const std::string file = workloads({small(5), small(6), small(7), small(8), small(9), small(10)});
+  ASSERT_EQ(tune(file).status, 0);
+  const Words whole = names_in(table);
+  std::filesystem::remove(table);
+  Words shards;
+  for (int i = 0; i < 4; ++i) {
+    shards.push_back(dir / std::to_string(i));
+    const std::string part = fmt::format("{}/4", i);
+    ASSERT_EQ(firtune({"tune", file, "-o", shards.back(), "--device", "cpu", "--shard", part}).status, 0);
+    EXPECT_THAT(names_in(shards.back()).size(), testing::AnyOf(1, 2));
+  }
+  ASSERT_EQ(merge(shards).status, 0);
+  EXPECT_THAT(names_in(table), testing::UnorderedElementsAreArray(whole));
+}
+
+TEST_F(Merge, AShardWithNothingToDoWritesAnEmptyTable) {
+  ASSERT_EQ(tune(workloads({small(8)}), {"--shard", "3/4"}).status, 0);
+  EXPECT_EQ(read_file(table), to_text(Table{}));
+  EXPECT_THAT(tune(workloads({small(8)}), {"--shard", "4/4"}).err, Says("--shard is \"4/4\"", "0/4"));
+}
+
+TEST_F(Merge, JoinsDevicesAndKeepsWhatTheOutputHad) {
+  file_of("table.json", {kCard, {sample_entry(7)}});
+  const std::string a = file_of("a.json", {kCard, {sample_entry(7), sample_entry(8)}});
+  const Finished run = merge({a, file_of("b.json", {kOtherCard, {sample_entry(8, 9)}}), a});
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.err, "");
+  EXPECT_EQ(read_table_if_any(table),
+            (Table{{{kCard, {sample_entry(7), sample_entry(8)}}, {kOtherCard, {sample_entry(8, 9)}}}}));
+}
+
+TEST_F(Merge, RefusesAClashUnlessToldWhichStays) {
+  DeviceIdentity upgraded = kCard;
+  upgraded.toolchain = "nvrtc 13.1";
+  const Words both{file_of("a.json", {kCard, {sample_entry(8, 2)}}),
+                   file_of("b.json", {upgraded, {sample_entry(8, 3)}})};
+  const Finished refused = merge(both);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, Says("b.json", "blur-8", "a.json", "--prefer"));
+  EXPECT_FALSE(std::filesystem::exists(table));
+
+  EXPECT_THAT(merge(joined(both, {"--prefer", "faster"})).err,
+              Says("blur-8", "dropped tiled:tile_w=64 (3 us)"));
+  EXPECT_EQ(first_time(), 2);
+  EXPECT_THAT(merge(joined(both, {"--prefer", "last"})).err, Says("dropped tiled:tile_w=64 (2 us)"));
+  EXPECT_EQ(first_time(), 3);
+}
+
+// Made for the CPU, so that this release can run it.
+class MergeOfTuned : public Merge {
+ protected:
+  void SetUp() override {
+    ASSERT_EQ(tune(workloads({small(8)}), {"--family", "stock"}).status, 0);
+    tuned = read_table_if_any(table).devices.at(0);
+    held = tuned.entries.at(0);
+    held.time_us = 100;
+    rival = held;
+    rival.config = {"stock", {}};
+    for (const JournalRecord& record : journal()) {
+      if (record.trial.stage == Stage::sweep && record.trial.config != held.config)
+        rival.config = record.trial.config;
+    }
+  }
+
+  // Whether the table, which has `held`, stays byte for byte.
+  bool stays(const Words& flags = {"--prefer", "faster"}) const {
+    const std::string text = "// reviewed\n" + to_text(Table{{{tuned.device, {held}}}});
+    dir.write("table.json", text);
+    EXPECT_EQ(merge(joined({file_of("a.json", {tuned.device, {rival}})}, flags)).status, 0);
+    return read_file(table) == text;
+  }
+
+  DeviceTable tuned;
+  TableEntry held;
+  TableEntry rival;
+};
+
+TEST_F(MergeOfTuned, FasterMeansClearlyFasterAmongThoseThatRun) {
+  rival.time_us = 98;
+  EXPECT_TRUE(stays());
+  rival.time_us = 96;
+  EXPECT_FALSE(stays());
+  rival.time_us = 200;
+  held.fingerprint = "stale";
+  EXPECT_TRUE(stays());
+  rival.config = held.config;
+  EXPECT_FALSE(stays()) << "the same configuration, checked on today's source";
+  held.config.family = "long_gone";
+  EXPECT_FALSE(stays());
+}
+
+TEST_F(MergeOfTuned, AFailedEntryGivesWayToAnyButACopyOfItself) {
+  const TableEntry copy = held;
+  mark_failed(held);
+  EXPECT_FALSE(stays({}));
+  rival = copy;
+  EXPECT_TRUE(stays({"--prefer", "last"}));
+  std::swap(held, rival);
+  EXPECT_FALSE(stays());
+}
+
+TEST_F(Merge, AMissingOrEmptyShardChangesNothing) {
+  file_of("table.json", {kCard, {sample_entry(7)}});
+  for (const std::string& bad : {dir / "missing.json", dir.write("empty.json", "")}) {
+    const Finished run = merge({file_of("a.json", {kCard, {sample_entry(8)}}), bad});
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.err, Says(bad));
+    EXPECT_THAT(names_in(table), ElementsAre("blur-7"));
+  }
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/journal.hpp"
-#include "formats/table_file.hpp"
+#include "formats/table.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/system.hpp"
 

@@ -56,6 +56,15 @@ TEST_F(Journal, ALineTornAnywhereLosesNoOther) {
   }
 }
 
+TEST_F(Journal, ZeroBytesFromACrashLoseNoWholeLine) {
+  JournalWriter{path}.append(record("a"));
+  std::string line = read_file(path);
+  line.back() = '\0';
+  dir.write("journal", line + "\n" + std::string(9, '\0') + "\n");
+  EXPECT_EQ(read().size(), 1);
+  EXPECT_THAT(warnings, testing::ElementsAre(Says("journal:2", "incomplete")));
+}
+
 TEST_F(Journal, FromANewerFormatSaysSo) {
   dir.write("journal", "{\"version\": 2}\n");
   EXPECT_THAT(refusal_of([&] { read(); }), Says("journal:1: version is 2", "newer firtune"));

@@ -2,7 +2,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "formats/table_file.hpp"
+#include "formats/table.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/system.hpp"
 
@@ -23,20 +23,6 @@ TEST(Table, ReadsBackAsItWasWritten) {
   EXPECT_EQ(parse_table(to_text(sample_table()), "t.json"), sample_table());
   EXPECT_EQ(parse_table("\xEF\xBB\xBF// reviewed\r\n" + to_text(sample_table()), "t.json"), sample_table());
   EXPECT_EQ(parse_table(to_text(Table{}), "t.json"), Table{});
-}
-
-TEST(Table, GivesAnExcerptByTheStartOfNames) {
-  Table table = sample_table();
-  table.devices[0].entries.push_back(sample_entry(80));
-  const auto part = [&](const char* prefix) {
-    return parse_table(excerpt(to_text(table), prefix), "t.json");
-  };
-  EXPECT_EQ(part(""), table);
-  EXPECT_EQ(part("blur-8"),
-            (Table{{{kCard, {sample_entry(8), sample_entry(80)}}, {kOtherCard, {sample_entry(8)}}}}));
-  EXPECT_EQ(part("blur-9"), (Table{{{kCard, {sample_entry(9)}}, {kOtherCard, {}}}}));
-  EXPECT_EQ(part("8"), (Table{{{kCard, {}}, {kOtherCard, {}}}}));
-  EXPECT_EQ(excerpt(to_text(Table{}), ""), to_text(Table{}));
 }
 
 TEST(Table, FromANewerFormatSaysSo) {

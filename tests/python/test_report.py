@@ -84,7 +84,7 @@ def test_the_table_sorts_by_number_both_ways(show, tmp_path):
     page = show(write_results(tmp_path / "r.json", {"a": 100, "b": 9, "c": float("nan"), "d": 20}))
     for order in ["bdac", "adbc"]:
         page.find_elements("css selector", "th button")[1].click()
-        assert texts(page, ".standings td:first-child") == list(order)
+        assert texts(page, ".summaries td:first-child") == list(order)
 
 
 def test_a_sweep_has_its_marks_heat_map_errors_and_rejections(show, tmp_path):
@@ -104,7 +104,7 @@ def test_it_draws_what_tune_and_bench_really_write(show, tmp_path):
     firtune("tune", workloads, "--device=cpu", "-o", table)
     firtune("bench", workloads, "--device=cpu", "--table", table, "-o", results, "--benchmark_repetitions=2")
     page = show(results, f"{table}.journal", table)
-    (winner,) = texts(page, ".standings td:last-child")
+    (winner,) = texts(page, ".summaries td:last-child")
     assert texts(page, ".spread .winner")[0].startswith(f"winner: {winner}, ")
 
 
@@ -117,8 +117,8 @@ def test_peers_have_a_tile_columns_and_marks(show, tmp_path):
     ]
     page = show(write_json(results, json.loads(results.read_text()) | {"peers": peers}))
     assert texts(page, ".tile")[0] == "2.99×the speed of the best peergeometric mean of 1"
-    assert texts(page, ".standings th")[7:9] == [f"{AWKWARD[0]} µs", "slow µs"]
-    assert [float(text) for text in texts(page, ".standings tr:first-child td")[7:9]] == [300, 900]
+    assert texts(page, ".summaries th")[7:9] == [f"{AWKWARD[0]} µs", "slow µs"]
+    assert [float(text) for text in texts(page, ".summaries tr:first-child td")[7:9]] == [300, 900]
     assert texts(page, ".bars .scroll .peer1") == ["slow: 17.9× the floor"]
 
 
@@ -126,7 +126,7 @@ def test_names_stay_text(show, tmp_path):
     base = write_results(tmp_path / "1.json", dict.fromkeys(AWKWARD, 100), commit=AWKWARD[0])
     new = write_results(tmp_path / "2.json", dict.fromkeys(AWKWARD, 130), commit=AWKWARD[1])
     page = show(write_journal(tmp_path / "t.journal", AWKWARD), base, new)
-    for selector in [".standings td:first-child", ".bars text title", "figcaption b", "summary b"]:
+    for selector in [".summaries td:first-child", ".bars text title", "figcaption b", "summary b"]:
         assert texts(page, selector) == AWKWARD
     assert texts(page, ".reasons .quiet")[1].endswith(AWKWARD[1])
     assert (page.title, len(texts(page, "script")), texts(page, "img")) == ("firtune report", 2, [])

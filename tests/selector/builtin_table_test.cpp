@@ -1,9 +1,10 @@
-#include "selector/builtin_table.hpp"
-
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
+#include "core/files.hpp"
+#include "selector/builtin_table.hpp"
 #include "selector/selector.hpp"
 #include "tests/support/families.hpp"
 
@@ -12,15 +13,21 @@ namespace {
 
 constexpr const char* kWayOut = "See \"After a change to a kernel\" in docs/tables.md.";
 
-Table whole_table() { return parse_table(builtin_table_text(), "tables/h100.json"); }
+Table whole_table() { return load_table("tables/h100.json"); }
 
 TEST(BuiltinTable, IsLaidOutAsFirtuneWritesIt) {
-  EXPECT_TRUE(to_text(whole_table()) == builtin_table_text()) << kWayOut;
+  EXPECT_TRUE(to_text(whole_table()) == read_file("tables/h100.json")) << kWayOut;
 }
 
 const DeviceInfo kTunedCard{{DeviceKind::cuda, "NVIDIA H100 80GB HBM3", "sm_90"}, 132, 227 << 10};
 
 std::vector<TableEntry> all_entries() { return whole_table().entries_for(kTunedCard.identity); }
+
+TEST(BuiltinTable, IsEmbeddedWhole) {
+  const std::vector<TableEntry> embedded = builtin_table().entries_for(kH100.identity);
+  const std::vector<TableEntry> stored = all_entries();
+  EXPECT_TRUE(std::is_permutation(embedded.begin(), embedded.end(), stored.begin(), stored.end()));
+}
 
 const Family& family_of(const TableEntry& entry, const Catalog& catalog) {
   return *catalog.find(entry.config.family, entry.problem, DeviceKind::cuda);

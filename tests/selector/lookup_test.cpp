@@ -64,6 +64,13 @@ TEST_F(Lookups, PassOverAnEntryThatIsNotValidForTheProblem) {
   EXPECT_EQ(choose(blur(64, 60)), "toy:x=2,y=1 nearest checked");
 }
 
+TEST_F(Lookups, TakeTheNearestValidEntryWhereverItStands) {
+  table.devices[0].entries = {entry(blur(40, 40), toy(2)), entry(blur(64, 64), toy(64)),
+                              entry(blur(48, 48), toy(4)), entry(blur(56, 56), toy(8)),
+                              entry(blur(56, 56, ",'gain':2"), toy(16))};
+  EXPECT_EQ(choose(blur(64, 60)), "toy:x=8,y=1 nearest checked") << "the first of two that are equally near";
+}
+
 TEST_F(Lookups, ElseTheClosestOtherDevice) {
   table.devices.push_back({kOtherCard, {entry(blur(100, 100), toy(8))}});
   EXPECT_EQ(choose(blur(100, 100)), "toy:x=2,y=1 nearest checked") << "the device's own entries come first";
@@ -165,26 +172,6 @@ TEST(Strict, RefusesAKernelThatWasNotChecked) {
   EXPECT_EQ(plan(blur(80, 80), false)->match, Match::default_rule);
   EXPECT_TRUE(plan(blur(80, 80), true)->checked) << "however unlike the entry's problem";
   EXPECT_THROW(plan(blur(8, 8, ",'up':2"), true), NotChecked);
-}
-
-TEST(Neighbours, AgreeWithALookAtEveryPoint) {
-  Dice dice{8};
-  const auto place = [&] {
-    return std::vector<double>{dice.between(0, 9) / 2.0, 1, 1.0 * dice.between(0, 5)};
-  };
-  std::vector<Neighbours::Point> points;
-  for (std::size_t id = 0; id < 300; ++id) points.push_back({place(), id});
-  const Neighbours tree{points};
-  for (std::size_t divisor = 1; divisor < 400; ++divisor) {
-    const auto accept = [&](std::size_t id) { return (id + 1) % divisor == 0; };
-    const std::vector<double> asked = place();
-    Neighbours::Found expected;
-    for (const Neighbours::Point& point : points) {
-      const std::pair here{squared_distance(point.features, asked), point.id};
-      if (accept(point.id)) expected = std::min(expected.value_or(here), here);
-    }
-    EXPECT_EQ(tree.nearest(asked, accept), expected);
-  }
 }
 
 }  // namespace

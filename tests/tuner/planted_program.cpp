@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "cli/console.hpp"
-#include "cli/flags.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
 #include "kernels/catalog.hpp"
 
 namespace ft {
@@ -80,11 +80,4 @@ std::vector<Family> with_faults() {
 }  // namespace
 }  // namespace ft
 
-int main(int argc, char** argv) {
-  CLI::App app;
-  ft::CommonArguments common{.families = ft::with_faults};
-  ft::Actions actions;
-  add_tuning_commands(app, common, actions);
-  app.parse(argc, argv);
-  return actions.at(app.get_subcommands().at(0))();
-}
+int main(int argc, char** argv) { return ft::run_command_line(argc, argv, ft::with_faults); }

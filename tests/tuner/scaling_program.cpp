@@ -11,12 +11,11 @@
 #include <ctime>
 
 #include "device/cpu/cpu_device.hpp"
-#include "formats/table_union.hpp"
 #include "selector/selector.hpp"
 #include "tests/support/problems.hpp"
 #include "tests/support/system.hpp"
-#include "tuner/journalled.hpp"
-#include "tuner/shard.hpp"
+#include "tuner/journal_evaluator.hpp"
+#include "tuner/shards.hpp"
 
 namespace ft {
 namespace {
@@ -62,7 +61,7 @@ void measure_all(int count) {
   };
   const Config config = catalog.default_config(problem(0, 3), cpu);
   const auto merged = [&] {
-    TableUnion all{Prefer::neither, {}};
+    TableUnion all{Prefer::neither, catalog};
     for (int i = 0; i < 4; ++i) all.add(load_table(dir / std::to_string(i)), "shard");
     return all.table();
   };
@@ -82,8 +81,8 @@ void measure_all(int count) {
   measure("journal", count, [&] {
     Instant instant;
     for (int run = 0; run < 2; ++run) {  // write, then resume
-      Journalled journalled{instant, catalog, cpu, dir / "journal", warn};
-      for (int i = 0; i < count; ++i) journalled.evaluate({problem(i, 3), config});
+      JournalEvaluator evaluator{instant, catalog, cpu, dir / "journal", warn};
+      for (int i = 0; i < count; ++i) evaluator.evaluate({problem(i, 3), config});
     }
   });
   measure("merge", count, [&] { dir.write("table", to_text(merged())); });

@@ -1,10 +1,10 @@
-// The searches against exhaustive sweeps that were recorded on a GPU (see thin_journal.py), and the timing
-// under them.
+// The searches against exhaustive sweeps that were recorded on a GPU (see thin_journal.py), the timing under
+// them, and thinning.
 
-#include "tuner/search.hpp"
-
+#include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <map>
 
 #include "core/files.hpp"
@@ -13,11 +13,18 @@
 #include "formats/records.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/families.hpp"
+#include "tests/support/system.hpp"
+#include "tests/tuner/toys.hpp"
 #include "tuner/local_evaluator.hpp"
-#include "tuner/winners.hpp"
+#include "tuner/order.hpp"
+#include "tuner/search.hpp"
+#include "tuner/thin.hpp"
+#include "tuner/tune.hpp"
 
 namespace ft {
 namespace {
+
+using testing::ElementsAre;
 
 struct Recorded final : Evaluator {
   explicit Recorded(const Json& sweep) : problem{read_problem(Fields{sweep.at("problem")})} {
@@ -52,11 +59,12 @@ struct Score {
 };
 
 Score replay(std::vector<Recorded>& sweeps, const SearchOptions& options) {
-  Winners winners;
+  PastWinners winners;
   std::vector<double> ratios;
   for (Recorded& sweep : sweeps) {
-    const SearchResult result = search(sweep.problem, sweep.candidates,
-                                       Order{sweep.candidates, options, winners.near(sweep.problem)}, sweep);
+    const SearchResult result =
+        search(sweep.problem, sweep.candidates,
+               SweepOrder{sweep.candidates, options, winners.near(sweep.problem)}, sweep);
     EXPECT_TRUE(result.measured.size() <= options.limit || options.strategy == Strategy::exhaustive);
     const Measured& winner = result.measured.at(result.winner.value());
     winners.add(sweep.problem, winner.candidate.config);
@@ -118,6 +126,52 @@ TEST(LocalEvaluator, TimesAgainWhileThrottledAndSaysIfThatLasts) {
   EXPECT_FALSE(recovered.conditions.throttled);
   EXPECT_DOUBLE_EQ(recovered.time_us.value(), 1);
   EXPECT_TRUE(sweep_on(ThrottledDevice{1000}).conditions.throttled);
+}
+
+TEST(Cover, TakesOneThatIsNearlyBestEverywhereOverEachOwnBest) {
+  EXPECT_THAT(cover({{100, 102.9, 150}, {150, 102.9, 100}}), ElementsAre(1));
+  EXPECT_THAT(cover({{100, 103.1, 150}, {150, 103.1, 100}}), ElementsAre(0, 2));
+}
+
+TEST(Cover, PassesOverWhatWasNotMeasured) {
+  EXPECT_THAT(cover({{{}, 5}, {{}, {}}, {7, 9}}), testing::UnorderedElementsAre(0, 1));
+  EXPECT_THAT(cover({}), ElementsAre());
+}
+
+// The best x is a problem's height; each doubling away from it loses 2%, and y loses 10% a doubling from 4.
+class Slopes final : public Evaluator {
+ public:
+  Outcome evaluate(const Trial& trial) override {
+    if (trial.stage == Stage::floor) return {.time_us = 1};
+    if (trial.stage == Stage::probe) probed.emplace_back(trial.problem.input.height(), trial.config);
+    const auto& [family, v] = trial.config;
+    const double off = 0.02 * std::abs(std::log2(1.0 * v.at("x") / trial.problem.input.height())) +
+                       0.1 * std::abs(std::log2(v.at("y") / 4.0));
+    return {.time_us = (family == "toy" ? 10 : family == "atomic" ? 5 : 50) * (1 + off), .error = 0.5};
+  }
+
+  std::vector<std::pair<std::int64_t, Config>> probed;
+};
+
+TEST(Thin, WritesFewConfigurationsEachProbedOnItsOwnWorkload) {
+  const ScratchDir folder;
+  std::vector<Workload> workloads;
+  for (const int height : {8, 16, 32, 512}) workloads.push_back({std::to_string(height), blur(height, 2048)});
+  Slopes model;
+  const auto ignore = [](auto&&...) {};
+  const std::vector<TableEntry> entries =
+      tune(workloads, toy_catalog(), {kCard}, model,
+           {.table = folder / "t.json", .search = {.strategy = Strategy::exhaustive}, .thin = true},
+           {ignore, ignore, ignore});
+
+  std::vector<std::pair<std::int64_t, Config>> written;
+  for (const TableEntry& entry : entries) {
+    written.emplace_back(entry.problem.input.height(), entry.config);
+    EXPECT_GT(entry.default_us.value_or(0), entry.time_us);
+  }
+  EXPECT_THAT(written, ElementsAre(std::pair{8, toy(16, 4)}, std::pair{16, toy(16, 4)},
+                                   std::pair{32, toy(16, 4)}, std::pair{512, toy(512, 4)}));
+  EXPECT_EQ(model.probed, written);
 }
 
 }  // namespace

@@ -1,15 +1,14 @@
 // The tuner against a model of a device, with a clock of its own.
 
-#include "tuner/tune.hpp"
-
 #include <cmath>
 #include <map>
 
 #include "formats/journal.hpp"
-#include "formats/table_file.hpp"
+#include "formats/table.hpp"
 #include "tests/support/system.hpp"
 #include "tests/tuner/toys.hpp"
-#include "tuner/shard.hpp"
+#include "tuner/shards.hpp"
+#include "tuner/tune.hpp"
 
 namespace ft {
 namespace {
@@ -38,7 +37,7 @@ class Model final : public Evaluator {
     return outcome;
   }
 
-  void admit(const Problem& /*problem*/) const override {
+  void require_fits(const Problem& /*problem*/) const override {
     if (!fits) throw OutOfMemory{"too big"};
   }
 
@@ -353,7 +352,7 @@ TEST(Budget, OnTheCpuPassesOverALargeWorkloadThatNoLongerFits) {
   Budget budget{10, [&] { return now; }, DeviceKind::cpu};
   const Workload large{"large", blur(2000, 2000)};
   const Workload small{"small", blur(8, 8)};
-  budget.line_up({&large, &large, &small});
+  budget.schedule({&large, &large, &small});
   ASSERT_TRUE(budget.begin_turn(0));
   now = 3;
   budget.may_sweep(100);
