@@ -32,7 +32,8 @@ target_compile_options(firtune_warnings INTERFACE -Wall -Wextra -Wno-missing-fie
 
 firtune_layer(ft_core core USES fmt::fmt NEEDS xxhash::headers)
 firtune_layer(ft_formats formats USES ft_core nlohmann_json::nlohmann_json)
-firtune_layer(ft_reference reference USES ft_core NEEDS Eigen3::Eigen)
+firtune_layer(ft_operators operators USES ft_core)
+firtune_layer(ft_reference reference USES ft_operators NEEDS Eigen3::Eigen)
 
 if(FIRTUNE_CUDA)
   firtune_layer(ft_device device RECURSE EXCLUDE "/cuda/absent.cpp$" USES ft_core
@@ -50,7 +51,7 @@ target_compile_options(ft_reference PRIVATE -ffp-contract=off)
 
 firtune_layer(ft_selector selector USES ft_kernels ft_formats)
 add_executable(firtune_split_table tables/split.cpp)
-target_link_libraries(firtune_split_table PRIVATE ft_formats firtune_warnings)
+target_link_libraries(firtune_split_table PRIVATE ft_formats ft_operators firtune_warnings)
 add_custom_command(
   OUTPUT embedded/embedded_tables.cpp
   COMMAND firtune_split_table "${PROJECT_SOURCE_DIR}/tables/h100.json" embedded/embedded_tables.cpp
@@ -75,20 +76,23 @@ target_link_libraries(firtune PRIVATE ft_cli firtune_warnings)
 # Not the folders with a file for each operator or family, whose private names repeat.
 firtune_unity(ft_core ft_formats ft_device ft_selector ft_measure ft_tuner ft_bench ft_reports ft_cli)
 
-file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS reference/*.cpp tuner/measure/survey.cpp device/cpu/*.cpp
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS reference/*.cpp tuner/measure/passes.cpp device/cpu/*.cpp
      selector/api/*.cpp selector/plan_cache.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # libfirtune: the only library that is public. It exports firtune_* and nothing else.
 set(exports "${PROJECT_SOURCE_DIR}/selector/api/exports.map")
-file(GLOB api_sources CONFIGURE_DEPENDS selector/api/*.cpp)
-add_library(firtune_selector SHARED ${api_sources})
+# A test links ft_api to another catalog.
+add_library(ft_api OBJECT selector/api/c_api.cpp selector/api/problems.cpp selector/api/typed.cpp)
+target_include_directories(ft_api PUBLIC selector/include)
+target_compile_definitions(ft_api PRIVATE FIRTUNE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ft_api PUBLIC ft_selector PRIVATE firtune_warnings)
+add_library(firtune_selector SHARED selector/api/catalog.cpp)
 add_library(firtune::selector ALIAS firtune_selector)
 set_target_properties(firtune_selector PROPERTIES OUTPUT_NAME firtune EXPORT_NAME selector SOVERSION 1
                       LINK_DEPENDS "${exports}")
 target_include_directories(firtune_selector PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/selector/include>")
-target_compile_definitions(firtune_selector PRIVATE FIRTUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(firtune_selector PRIVATE ft_selector firtune_warnings)
+target_link_libraries(firtune_selector PRIVATE ft_api firtune_warnings)
 # Its threads and its fork handler outlive any dlclose, so its code must too.
 target_link_options(firtune_selector PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined LINKER:-z,nodelete)
 

@@ -198,7 +198,7 @@ BenchReport bench(const BenchTarget& target, const std::vector<BenchJob>& jobs, 
   for (auto job = jobs.begin(); job != jobs.end();) {
     std::deque<TimedWorkload> group;
     for (std::int64_t bytes = 0; job != jobs.end(); ++job) {
-      bytes += TimedWorkload::bytes_for(job->workload.problem);
+      bytes += TimedWorkload::bytes_for(target.references, job->workload.problem);
       if (bytes > room && !group.empty()) break;
       group.emplace_back(target, *job);
     }

@@ -12,7 +12,7 @@
 #include <cstdlib>
 
 #include "bench/bench.hpp"
-#include "core/statistics.hpp"
+#include "core/arithmetic.hpp"
 
 namespace ft {
 namespace {

@@ -33,7 +33,7 @@ std::string shell_word(const std::string& word) {
 
 std::string profile(const BenchTarget& target, const BenchJob& job, int launches) {
   const Problem& problem = job.workload.problem;
-  const Checker checker{target.device, problem, {}, Timer::bytes_for(problem)};
+  const Checker checker{target.device, target.references, problem, {}, Timer::bytes_for(problem)};
   const Timer timer{target.device, checker};
   const auto plan = target.plan(problem, job.config);
   const Buffer workspace = timer.workspace_for(*plan);

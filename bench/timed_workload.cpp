@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/statistics.hpp"
+#include "core/arithmetic.hpp"
 #include "device/range.hpp"
 
 namespace ft {
@@ -34,20 +34,19 @@ TimedWorkload::TimedWorkload(const BenchTarget& target, const BenchJob& job)
   rows_.push_back({Role::floor});
 }
 
-std::int64_t TimedWorkload::bytes_for(const Problem& problem) {
-  return Timer::bytes_for(problem) + problem.bytes() + test_data_bytes(problem);
+std::int64_t TimedWorkload::bytes_for(const References& references, const Problem& problem) {
+  return Timer::bytes_for(problem) + Checker::bytes_for(references, problem);
 }
 
 std::vector<GpuKernel> TimedWorkload::kernels() const {
   const DeviceInfo& info = target_.device.info();
   const Problem& problem = workload_.problem;
-  const Choice choice =
-      target_.selector.lookup().choose(problem, info, target_.options.allow_nondeterministic);
+  const Config chosen =
+      target_.selector.lookup().choose_config(problem, info, target_.options.allow_nondeterministic);
   std::vector<GpuKernel> kernels;
   for (const Row& row : rows_) {
     if (!row.wanted || row.role == Role::floor) continue;
-    for (const Launch& launch :
-         target_.catalog.lower(row.config.value_or(choice.config), problem, info).launches) {
+    for (const Launch& launch : target_.catalog.lower(row.config.value_or(chosen), problem, info).launches) {
       if (const auto* call = std::get_if<GpuCall>(&launch.call)) kernels.push_back(call->kernel);
     }
   }
@@ -70,7 +69,7 @@ void TimedWorkload::allocate() {
   for (Row& row : rows_) {
     if (timer_) return;
     attempt(row, [&] {
-      checker_.emplace(target_.device, workload_.problem, CheckOptions{},
+      checker_.emplace(target_.device, target_.references, workload_.problem, CheckOptions{},
                        Timer::bytes_for(workload_.problem));
       timer_.emplace(target_.device, *checker_);
     });
@@ -105,8 +104,8 @@ void TimedWorkload::check(Row& row) {
   row.label = row.plan->config;
   const Outcome outcome = checker_->check(*row.plan);
   row.error = outcome.error;
-  const bool excused = row.config && target_.catalog.excuses(outcome.status, *row.config, problem,
-                                                             target_.device.info().identity.kind);
+  const bool excused = row.config && target_.catalog.is_expected_failure(outcome.status, *row.config, problem,
+                                                                         target_.device.info().identity.kind);
   if (!outcome.ok() && !excused) {
     row.failure = fmt::format("{} is {}: {}", row.label, name_of(outcome.status), outcome.reason);
     return;

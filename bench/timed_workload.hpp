@@ -16,6 +16,7 @@ namespace ft {
 // What benchmarks and profiles run on.
 struct BenchTarget {
   const Catalog& catalog;
+  const References& references;
   const Selector& selector;
   Device& device;
   PlanOptions options;
@@ -47,7 +48,7 @@ class TimedWorkload {
   TimedWorkload(const BenchTarget& target, const BenchJob& job);
 
   // About what it takes on the device once it is timed.
-  static std::int64_t bytes_for(const Problem& problem);
+  static std::int64_t bytes_for(const References& references, const Problem& problem);
 
   [[nodiscard]] const Workload& workload() const { return workload_; }
   [[nodiscard]] std::vector<Row>& rows() { return rows_; }

@@ -11,7 +11,6 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "device/cuda/cuda_device.hpp"
-#include "tuner/measure/survey.hpp"
 
 namespace ft {
 namespace {
@@ -55,10 +54,10 @@ ResolvedConfig resolve(const Config& partial, const Problem& problem, const Cata
     for (const Family* other : catalog.families(problem, kind)) names.insert(other->name);
     return {{}, fmt::format("its families on this device are {}", listed(names))};
   }
-  if (auto why = family->refusal(problem)) return {{}, *why};
+  if (auto why = family->why_unsupported(problem)) return {{}, *why};
   const Space space = family->space(problem, device);
   if (auto point = space.default_point(partial.parameters)) return {Config{family->name, *point}, {}};
-  return {{}, *space.refusal(space.wished(partial.parameters))};
+  return {{}, *space.why_invalid(space.with_defaults(partial.parameters))};
 }
 
 }  // namespace
@@ -92,7 +91,7 @@ SweepFilter parse_filter(const std::string& family, const std::vector<std::strin
   bool matched = false;
   for (const Workload& workload : workloads) {
     for (const Family* known : catalog.families(workload.problem, device.identity.kind)) {
-      if (known->refusal(workload.problem)) continue;
+      if (known->why_unsupported(workload.problem)) continue;
       families.insert(known->name);
       if (!glob_matches(family, known->name)) continue;
       matched = true;
@@ -133,7 +132,7 @@ std::vector<ResolvedConfig> resolve_config(const std::string& text, const std::v
   for (const Workload& workload : workloads)
     all.push_back(resolve(partial, workload.problem, catalog, device));
   if (std::none_of(all.begin(), all.end(), [](const ResolvedConfig& r) { return r.config.has_value(); })) {
-    refuse("--config", text, "one that suits a workload",
+    refuse("--config", text, "one that applies to a workload",
            fmt::format("For {}: {}.", workloads.front().name, all.front().refusal));
   }
   return all;
@@ -145,10 +144,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<Workload> load_source(const std::string& source) {
-  if (fs::exists(source) && !fs::is_directory(source)) return parse_workloads(read_file(source), source);
+std::vector<Workload> load_source(const std::string& source, const Operators& operators) {
+  if (fs::exists(source) && !fs::is_directory(source))
+    return parse_workloads(read_file(source), source, operators);
   for (const EmbeddedFile& suite : embedded_suites()) {
-    if (fs::path{suite.path}.stem() == source) return parse_workloads(suite.text, source);
+    if (fs::path{suite.path}.stem() == source) return parse_workloads(suite.text, source, operators);
   }
   throw InputError{{.field = "WORKLOADS",
                     .value = fmt::format("\"{}\"", source),
@@ -217,7 +217,7 @@ std::vector<Workload> load_workloads(const CommonArguments& common) {
   std::vector<Workload> workloads;
   std::unordered_map<std::string, std::size_t> places;
   for (const std::string& source : common.workloads) {
-    for (Workload& workload : load_source(source)) {
+    for (Workload& workload : load_source(source, common.registry.operators)) {
       const auto [place, is_new] = places.try_emplace(workload.name, workloads.size());
       if (is_new) {
         workloads.push_back(std::move(workload));
@@ -246,10 +246,14 @@ std::string table_path(const CommonArguments& common) {
   return common.table.empty() ? environment("FIRTUNE_TABLE") : common.table;
 }
 
+Table load_table(const CommonArguments& common) {
+  return load_table(table_path(common), common.registry.operators);
+}
+
 Catalog make_catalog(const CommonArguments& common) {
-  Sources sources = measuring_sources();
+  Sources sources = common.registry.sources;
   if (!common.kernel_dir.empty()) sources.override_from(common.kernel_dir);
-  return {common.families(), std::move(sources)};
+  return {common.registry.operators, common.registry.families, std::move(sources)};
 }
 
 DeviceOptions device_options(const CommonArguments& common, const Catalog& catalog) {

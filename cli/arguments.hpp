@@ -41,6 +41,7 @@ std::vector<std::string> bundled_suites();
 
 // --table, else FIRTUNE_TABLE; empty for none.
 std::string table_path(const CommonArguments& common);
+Table load_table(const CommonArguments& common);
 
 // With the sources of --kernel-dir, if given.
 Catalog make_catalog(const CommonArguments& common);

@@ -34,9 +34,13 @@ struct BenchSetup {
 BenchSetup::BenchSetup(const CommonArguments& common, const std::string& config)
     : workloads{load_workloads(common)},
       catalog{make_catalog(common)},
-      selector{catalog, load_table(table_path(common)), device_options(common, catalog)},
+      selector{catalog, load_table(common), device_options(common, catalog)},
       device{open_chosen_device(common, catalog)},
-      target{catalog, selector, *device, {.allow_nondeterministic = common.allow_nondeterministic}} {
+      target{catalog,
+             common.registry.references,
+             selector,
+             *device,
+             {.allow_nondeterministic = common.allow_nondeterministic}} {
   const std::vector<ResolvedConfig> named = config.empty()
                                                 ? std::vector<ResolvedConfig>(workloads.size())
                                                 : resolve_config(config, workloads, catalog, device->info());

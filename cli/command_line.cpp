@@ -96,7 +96,7 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
       ->required();
   merge->add_option("--prefer", merging->prefer, "Which entry stays where two are for one problem and device")
       ->type_name("faster|last");
-  actions[merge] = [merging] { return run_merge(*merging); };
+  actions[merge] = [&common, merging] { return run_merge(common, *merging); };
 
   const auto as_json = std::make_shared<bool>();
   CLI::App* explain = add_command(app, "explain", "Say what the selector picks, and how it matched", common);
@@ -120,6 +120,9 @@ void add_tuning_commands(CLI::App& app, CommonArguments& common, Actions& action
   CLI::App* info = app.add_subcommand("info", "Show the devices, driver, NVRTC, cache and table in use");
   add_table(info, common);
   actions[info] = [&common] { return run_info(common); };
+
+  CLI::App* schema = app.add_subcommand("schema", "Print the JSON Schema of dispatch tables");
+  actions[schema] = [&common] { return run_schema(common.registry.operators); };
 
   CLI::App* worker = app.add_subcommand("worker")->group("");  // internal, so hidden from the help
   worker->add_option("--device", common.device);
@@ -169,7 +172,7 @@ void add_benchmark_commands(CLI::App& app, CommonArguments& common, Actions& act
   report->add_option("-o,--output", reporting->output, "The page; or NAME.svg, for one chart of peers")
       ->type_name("PAGE")
       ->required();
-  actions[report] = [reporting] { return run_report(*reporting); };
+  actions[report] = [&common, reporting] { return run_report(common.registry.operators, *reporting); };
 
   const auto profiling = std::make_shared<ProfileArguments>();
   CLI::App* profile = add_command(app, "profile", "Run inside NVTX ranges, for Nsight", common);
@@ -226,9 +229,9 @@ int status_of(int argc, char** argv, CommonArguments& common) try {
 
 }  // namespace
 
-int run_command_line(int argc, char** argv, std::vector<Family> (*families)()) {
+int run_command_line(int argc, char** argv, Registry registry) {
   guard_streams();
-  CommonArguments common{.families = families};
+  CommonArguments common{.registry = std::move(registry)};
   const int status = status_of(argc, argv, common);
   return output_arrived() || status == kCheckFailed ? status : kBadInput;
 }

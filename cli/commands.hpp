@@ -6,10 +6,20 @@
 #include <string>
 #include <vector>
 
+#include "kernels/catalog.hpp"
+#include "operators/builtin.hpp"
+#include "reference/reference.hpp"
+#include "tuner/measure/passes.hpp"
+
 namespace ft {
 
-struct Family;
-std::vector<Family> builtin_families();
+// The lists that the commands work from. A test adds to them.
+struct Registry {
+  Operators operators = builtin_operators();
+  References references = builtin_references();
+  std::vector<Family> families = builtin_families();
+  Sources sources = measuring_sources();
+};
 
 enum Exit { kSuccess = 0, kCheckFailed = 1, kBadInput = 2, kNoVerdict = 3 };
 
@@ -23,7 +33,7 @@ struct CommonArguments {
   std::string dump_dir;
   int threads = 0;
   bool allow_nondeterministic = false;
-  std::vector<Family> (*families)() = builtin_families;
+  Registry registry;
 };
 
 struct TuneArguments {
@@ -89,7 +99,7 @@ struct SaveArguments {
 Exit run_tune(const CommonArguments& common, const TuneArguments& arguments);
 Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments);
 Exit run_refresh(const CommonArguments& common);
-Exit run_merge(const MergeArguments& arguments);
+Exit run_merge(const CommonArguments& common, const MergeArguments& arguments);
 // The process in which `tune` and `verify --refresh` run candidates.
 Exit run_worker(const CommonArguments& common);
 Exit run_explain(const CommonArguments& common, bool as_json);
@@ -98,12 +108,13 @@ Exit run_info(const CommonArguments& common);
 Exit run_bench(const CommonArguments& common, const BenchArguments& arguments);
 Exit run_profile(const CommonArguments& common, const ProfileArguments& arguments);
 Exit run_compare(const CompareArguments& arguments);
-Exit run_report(const ReportArguments& arguments);
+Exit run_report(const Operators& operators, const ReportArguments& arguments);
+// Prints the JSON Schema of tables.
+Exit run_schema(const Operators& operators);
 // Writes standard input as `bench` writes its results.
 Exit run_save(const SaveArguments& arguments);
 
-// The whole program: parses the arguments, runs the command and gives the exit status. A test can pass
-// families of its own.
-int run_command_line(int argc, char** argv, std::vector<Family> (*families)() = builtin_families);
+// The whole program: parses the arguments, runs the command and gives the exit status.
+int run_command_line(int argc, char** argv, Registry registry = {});
 
 }  // namespace ft

@@ -59,8 +59,8 @@ Exit run_compare(const CompareArguments& arguments) {
   return comparison.no_verdict_reasons.empty() ? kSuccess : kNoVerdict;
 }
 
-Exit run_report(const ReportArguments& arguments) {
-  const ReportData report = read_report_data(arguments.files, print_message);
+Exit run_report(const Operators& operators, const ReportArguments& arguments) {
+  const ReportData report = read_report_data(arguments.files, operators, print_message);
   const bool chart = lower_case(arguments.output).ends_with(".svg");
   check_output(arguments.output, "--output", chart ? FileKind::chart : FileKind::page, report.files);
   write_output(arguments.output, chart ? to_peers_chart(report) : to_page(report));

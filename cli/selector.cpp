@@ -26,6 +26,8 @@ OrderedJson to_json(const Workload& workload, const Choice& choice, std::int64_t
   object["match"] = name_of(choice.match);
   object["checked"] = choice.checked;
   object["workspace_bytes"] = workspace_bytes;
+  object["bytes"] = workload.problem.bytes();
+  object["multiply_adds"] = workload.problem.multiply_adds();
   object["problem"] = to_json(workload.problem);
   if (choice.entry != nullptr) {
     object["entry"] = {{"name", choice.entry->name},
@@ -45,7 +47,7 @@ std::string origin(const Choice& choice) {
 Exit run_explain(const CommonArguments& common, bool as_json) {
   const std::vector<Workload> workloads = load_workloads(common);
   const Catalog catalog = make_catalog(common);
-  const Selector selector{catalog, load_table(table_path(common)), device_options(common, catalog)};
+  const Selector selector{catalog, load_table(common), device_options(common, catalog)};
   const DeviceInfo device = open_chosen_device(common, catalog)->info();
 
   OrderedJson list = OrderedJson::array();
@@ -98,14 +100,13 @@ Exit run_info(const CommonArguments& common) {
     return describe_cuda_driver();
   });
   const std::string path = table_path(common);
-  rows.insert(
-      rows.end(),
-      {{"driver", driver},
-       {"nvrtc", text_or_unusable([&] { return describe_nvrtc(0, options); })},
-       {"cache", options.cache_dir.empty() ? "none" : options.cache_dir.string()},
-       {"table", describe_table(path.empty() ? "none (--table, or FIRTUNE_TABLE)" : path, load_table(path))},
-       {"", describe_table("built in", builtin_table())},
-       {"suites", join(bundled_suites(), ", ")}});
+  rows.insert(rows.end(), {{"driver", driver},
+                           {"nvrtc", text_or_unusable([&] { return describe_nvrtc(0, options); })},
+                           {"cache", options.cache_dir.empty() ? "none" : options.cache_dir.string()},
+                           {"table", describe_table(path.empty() ? "none (--table, or FIRTUNE_TABLE)" : path,
+                                                    load_table(common))},
+                           {"", describe_table("built in", builtin_table())},
+                           {"suites", join(bundled_suites(), ", ")}});
   print(columns(rows, "ll"));
   return kSuccess;
 }
@@ -145,7 +146,7 @@ Exit run_precompile(const CommonArguments& common, const PrecompileArguments& ar
   DeviceOptions options = device_options(common, catalog);
   options.cache_dir = arguments.output;
   const Architecture architecture = architecture_named(arguments.architecture, options);
-  const Table table = load_table(table_path(common));
+  const Table table = load_table(common);
   make_folder(arguments.output);
 
   const std::vector<GpuKernel> kernels = kernels_to_precompile(workloads, catalog, table, architecture,

@@ -1,4 +1,4 @@
-// The commands that write tables: tune, its worker, and merge.
+// The commands that write tables: tune, its worker, and merge; and the one that prints their schema.
 
 #include <fmt/format.h>
 
@@ -112,6 +112,7 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
 
   constexpr double kGrace = 1.05;  // a turn that is nearly done may finish
   WorkerEvaluator evaluator{
+      common.registry.references,
       {.arguments = worker_arguments(common), .timeout_seconds = arguments.timeout, .overdue = [&] {
          return clock() > kGrace * arguments.budget.value_or(HUGE_VAL);
        }}};
@@ -167,7 +168,7 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
 
 Exit run_worker(const CommonArguments& common) {
   const Catalog catalog = make_catalog(common);
-  serve_tuner(catalog, [&] {
+  serve_tuner(catalog, common.registry.references, [&] {
     std::unique_ptr<Device> device = open_chosen_device(common, catalog);
     require_compiler(*device);  // or the journal would record a missing compiler as the candidates' failures
     return device;
@@ -189,14 +190,15 @@ Prefer parse_preference(const std::string& text) {
 
 }  // namespace
 
-Exit run_merge(const MergeArguments& arguments) {
+Exit run_merge(const CommonArguments& common, const MergeArguments& arguments) {
   check_writable(arguments.output, "--output");
-  const Catalog catalog = make_catalog({});
+  const Catalog catalog = make_catalog(common);
   TableUnion all{parse_preference(arguments.prefer), catalog};
   std::string written;
-  update_table(arguments.output, [&](Table& table) {
+  update_table(arguments.output, catalog.operators(), [&](Table& table) {
     all.add(std::move(table), arguments.output);
-    for (const std::string& path : arguments.tables) all.add(parse_table(read_file(path), path), path);
+    for (const std::string& path : arguments.tables)
+      all.add(parse_table(read_file(path), path, catalog.operators()), path);
     table = all.table();
     for (const DeviceTable& section : table.devices) {
       written += fmt::format("  {} for {}\n", section.entries.size(), describe(section.device));
@@ -204,6 +206,11 @@ Exit run_merge(const MergeArguments& arguments) {
   });
   for (const std::string& sentence : all.dropped()) print_message(sentence);
   print(fmt::format("Entries in {}:\n{}", arguments.output, written.empty() ? "  none\n" : written));
+  return kSuccess;
+}
+
+Exit run_schema(const Operators& operators) {
+  print(table_schema(operators));
   return kSuccess;
 }
 

@@ -59,7 +59,7 @@ void print_and_count(const Workload& workload, const std::vector<VerifiedConfig>
 Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments) {
   const std::vector<Workload> workloads = load_workloads(common);
   const Catalog catalog = make_catalog(common);
-  const Selector selector{catalog, load_table(table_path(common)), device_options(common, catalog)};
+  const Selector selector{catalog, load_table(common), device_options(common, catalog)};
   const auto device = open_chosen_device(common, catalog);
   const DeviceInfo& info = device->info();
   std::vector<ResolvedConfig> named;
@@ -78,17 +78,19 @@ Exit run_verify(const CommonArguments& common, const VerifyArguments& arguments)
 
   Progress progress;
   Tally tally;
-  verify(workloads, catalog, *device, configs_for, [&](std::size_t index, const VerifiedWorkload& done) {
-    const Workload& workload = workloads[index];
-    if (done.too_big) {
-      tally.skip(workload, *done.too_big);
-    } else if (done.configs.empty()) {
-      tally.skip(workload, fmt::format("{} does not apply: {}", arguments.config, named[index].refusal));
-    } else {
-      print_and_count(workload, done.configs, tally);
-    }
-    progress.show(workload.name, static_cast<double>(index + 1) / static_cast<double>(workloads.size()));
-  });
+  verify(
+      workloads, catalog, common.registry.references, *device, configs_for,
+      [&](std::size_t index, const VerifiedWorkload& done) {
+        const Workload& workload = workloads[index];
+        if (done.too_big) {
+          tally.skip(workload, *done.too_big);
+        } else if (done.configs.empty()) {
+          tally.skip(workload, fmt::format("{} does not apply: {}", arguments.config, named[index].refusal));
+        } else {
+          print_and_count(workload, done.configs, tally);
+        }
+        progress.show(workload.name, static_cast<double>(index + 1) / static_cast<double>(workloads.size()));
+      });
   print(fmt::format("{} passed, {} failed, {} skipped on {}\n", tally.passed, tally.failed, tally.skipped,
                     describe(info.identity)));
   return tally.failed > 0 ? kCheckFailed : tally.skipped > 0 ? kNoVerdict : kSuccess;
@@ -116,9 +118,9 @@ void keep_wanted(std::vector<TableEntry>& entries, const CommonArguments& common
 Exit run_refresh(const CommonArguments& common) {
   const std::string path = table_path(common);
   check_writable(path, "--table");
-  const Table table = load_table(path);
+  const Table table = load_table(common);
   const Catalog catalog = make_catalog(common);
-  WorkerEvaluator evaluator{{worker_arguments(common)}};
+  WorkerEvaluator evaluator{common.registry.references, {worker_arguments(common)}};
   const DeviceInfo& device = evaluator.device();
   std::vector<TableEntry> entries = table.entries_for(device.identity);
   keep_wanted(entries, common);

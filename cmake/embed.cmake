@@ -7,7 +7,7 @@ foreach(file IN LISTS files)
 endforeach()
 file(WRITE "${OUTPUT}" "#include <span>
 
-#include \"core/embedded.hpp\"
+#include \"core/files.hpp\"
 
 namespace ft {
 

@@ -7,14 +7,14 @@
 namespace ft {
 
 // Kernels receive these numbers; see Element in kernels/common/element.cuh.
-enum class DType { float16 = 0, bfloat16 = 1, float32 = 2, float64 = 3 };
+enum class DType { float16 = 0, bfloat16 = 1, float32 = 2, float64 = 3, uint8 = 4 };
 
-inline constexpr std::array kDTypes{DType::float16, DType::bfloat16, DType::float32, DType::float64};
+inline constexpr std::array kFloatTypes{DType::float16, DType::bfloat16, DType::float32, DType::float64};
 
 struct DTypeFacts {
   std::string_view name;
   int bytes;
-  double roundoff;       // the largest relative error of rounding to nearest
+  double roundoff;       // the largest relative error of rounding to nearest; 0 for integers
   double smallest_step;  // the spacing of the subnormal numbers
 };
 
@@ -26,6 +26,8 @@ constexpr DTypeFacts facts(DType dtype) {
       return {"bfloat16", 2, 0x1p-8, 0x1p-133};
     case DType::float32:
       return {"float32", 4, 0x1p-24, 0x1p-149};
+    case DType::uint8:
+      return {"uint8", 1, 0, 0};
     case DType::float64:
       break;
   }

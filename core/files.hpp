@@ -73,4 +73,10 @@ class UpdateLock {
   std::optional<File> file_;
 };
 
+// A file that the build copied into the program; see cmake/embed.cmake.
+struct EmbeddedFile {
+  std::string_view path;  // from the project's root
+  std::string_view text;
+};
+
 }  // namespace ft

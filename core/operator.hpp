@@ -1,44 +1,125 @@
-// What every operator tells the rest of firtune about itself.
+// What an operator tells the rest of firtune about itself.
+//
+// An operator keeps the values of its fields in a struct of its own, which travels in a std::any. Files, the
+// schema, generated names, cache keys, recording and the C API all follow from its two lists.
 #pragma once
 
-#include <concepts>
+#include <any>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
-#include <string_view>
+#include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "core/tensor.hpp"
 
 namespace ft {
 
-struct OperandShapes {
-  Shape input;
-  Shape output;
+class Problem;
+
+enum class FieldKind { flag, integer, number, choice, integers, numbers };
+
+using Integers = std::vector<std::int64_t>;
+using Numbers = std::vector<double>;
+// Nothing, for a field that is left out; else as its kind says. A choice is its index.
+using FieldValue = std::variant<std::monostate, bool, std::int64_t, double, Integers, Numbers>;
+
+struct Field {
+  std::string name;
+  FieldKind kind = FieldKind::flag;
+  bool required = false;
+  std::string alternative;           // another field; exactly one of the two is given
+  std::vector<std::string> choices;  // each with its spellings, the proper one first: "bilinear linear"
+  std::vector<std::size_t> lengths;  // that a list may have. A bare number is a list of one
+  std::string expected;              // these two make the message for a list of another length
+  std::string remedy;
+  std::optional<double> least;  // for the schema. Operator::tensors refuses the rest, in its own words
+  std::optional<double> most;
+  bool run_time = false;  // kernels take it as an argument, so recording pools problems that differ in it
+  // Throws InputError where it has a better message than the general one.
+  std::function<void(const FieldValue&)> check = [](const FieldValue&) {};
+
+  std::function<FieldValue(const std::any&)> get;
+  std::function<void(std::any&, const FieldValue&)> set;  // called only for a field that is given
+
+  // This field, read by `read(op)` and written by `write(op, value)`.
+  template <class Op, class Value, class Read, class Write>
+  Field through(Read read, Write write) && {
+    get = [read](const std::any& op) -> FieldValue { return read(std::any_cast<const Op&>(op)); };
+    set = [write](std::any& op, const FieldValue& value) {
+      write(std::any_cast<Op&>(op), std::get<Value>(value));
+    };
+    return std::move(*this);
+  }
+
+  // This field, kept in a member of its own.
+  template <class Op, class T>
+  Field in(T Op::*member) && {
+    using Value = std::conditional_t<std::is_enum_v<T>, std::int64_t, T>;
+    return std::move(*this).through<Op, Value>(
+        [member](const Op& op) { return static_cast<Value>(op.*member); },
+        [member](Op& op, const Value& value) { op.*member = static_cast<T>(value); });
+  }
 };
 
+inline constexpr int kMaxInputs = 8;
+inline constexpr int kMaxOutputs = 4;
+
+struct Operand {
+  std::string name;
+  bool written = false;
+  // For an optional operand, the field that says whether it is there: a flag, or its sizes.
+  std::string given_by;
+  // The types that a caller may choose from. With none, it has the one that Operator::tensors gives it.
+  std::vector<DType> dtypes;
+  // Small, like a filter: always dense, aligned only to its elements, and not counted in a problem's bytes.
+  bool small = false;
+};
+
+// By operand; none for one that is absent.
+using Tensors = std::vector<std::optional<Tensor>>;
+
 // A small relative of a problem, on which a winner must be right too.
-template <class Op>
 struct Probe {
-  Op op;
+  std::any values;
   Shape shape;
 };
 
-// Throughout, `shape` is the forward's input, also for a backward operator.
-template <class Op>
-concept OperatorKind = requires(const Op& op, const Shape& shape, DType dtype) {
-  { op.name() } -> std::same_as<std::string_view>;
-  { op.is_backward() } -> std::same_as<bool>;
-  // Throws InputError where the fields make no sense for this shape and type.
-  { op.operand_shapes(shape, dtype) } -> std::same_as<OperandShapes>;
-  { op.filter_taps() } -> std::same_as<std::int64_t>;
-  { op.filter_type() } -> std::same_as<DType>;
-  // A size for random taps under which outputs are about as large as inputs.
-  { op.typical_tap() } -> std::same_as<double>;
+struct Operator {
+  std::string name;
+  std::any defaults;  // its struct, as it is where every field is left out
+  std::vector<Field> fields;
+  // Those that it reads, then those that it writes. The first of each is never absent, and a problem's type
+  // is that of the very first.
+  std::vector<Operand> operands;
+  int shape_operand = 0;  // the one whose sizes are a problem's `shape`
+  int least_rank = 4;     // of that shape
+  int most_rank = 4;
+  // Raise it when the reference or its bound changes: entries then no longer count as checked.
+  int reference_version = 1;
+
+  // The operands, dense. Throws InputError where the values make no sense for this shape and type.
+  std::function<Tensors(const std::any& values, DType, const Shape&, Layout)> tensors;
+  // Throws InputError for types that are allowed one by one, but not together.
+  std::function<void(const Problem&)> check_dtypes = [](const Problem&) {};
+  // The fewest that the definition needs, with one pass for each axis where it is separable.
+  std::function<double(const Problem&)> multiply_adds;
   // The fields that must match in a lookup, as a short label.
-  { op.class_label(shape) } -> std::same_as<std::string>;
+  std::function<std::string(const Problem&)> class_label;
   // What, besides the sizes, makes two problems of one class near each other. Logarithmic.
-  { op.features(shape) } -> std::same_as<std::vector<double>>;
-  { op.probes(shape) } -> std::same_as<std::vector<Probe<Op>>>;
+  std::function<Numbers(const Problem&)> features = [](const Problem&) { return Numbers{}; };
+  // At least one.
+  std::function<std::vector<Probe>(const Problem&)> probes;
+
+  [[nodiscard]] int input_count() const;
+  // What a file puts before "dtype", "strides" and "alignment" for this operand: "output_". None for the
+  // first.
+  [[nodiscard]] std::string key_prefix(int operand) const;
 };
+
+// Each lives as long as the process.
+using Operators = std::vector<const Operator*>;
 
 }  // namespace ft

@@ -1,44 +1,58 @@
-// One call of an operator, less the pointers and the values.
+// One call of an operator, less the pointers and the values of its tensors.
 #pragma once
 
+#include <any>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
-#include "core/interpolate.hpp"
-#include "core/tensor.hpp"
-#include "core/upfirdn2d.hpp"
+#include "core/operator.hpp"
 
 namespace ft {
 
-using Operator = std::variant<Upfirdn2d, Interpolate>;
+// Valid by construction: make one with dense operands, then describe those that are not. All of that throws
+// InputError, in which `field` names the user's value.
+class Problem {
+ public:
+  Problem() = default;  // only to be assigned to
+  Problem(const Operator& op, std::any values, DType dtype, const Shape& shape, Layout layout);
 
-// Valid by construction: make one with `dense`, then describe operands that are not.
-struct Problem {
-  Operator op;
-  Tensor input;  // the tensor that is read; for a backward, the gradient that comes in
-  Tensor output;
-
-  // `shape` is the forward's input. Throws InputError.
-  static Problem dense(const Operator& op, DType dtype, const Shape& shape, Layout layout);
-  // Refuses strides under which two outputs could share an address.
-  void set_output_strides(const Shape& strides, std::string_view field);
-
+  // From an operator's own struct.
   template <class Op>
-  [[nodiscard]] const Op& as() const {
-    return std::get<Op>(op);
+  static Problem dense(const Op& values, DType dtype, const Shape& shape, Layout layout) {
+    return {values.op(), values, dtype, shape, layout};
   }
 
-  [[nodiscard]] std::string_view op_name() const;
-  [[nodiscard]] DType dtype() const { return input.dtype; }
-  [[nodiscard]] const Shape& shape() const;
+  // Each takes the index of an operand that is there.
+  void set_dtype(int operand, DType dtype, std::string_view field);
+  void set_strides(int operand, const Shape& strides, std::string_view field);
+  void set_alignment(int operand, std::int64_t bytes, std::string_view field);
+
+  [[nodiscard]] const Operator& op() const { return *op_; }
+  [[nodiscard]] const std::string& op_name() const { return op_->name; }
+  [[nodiscard]] const std::any& values() const { return values_; }
+  template <class Op>
+  [[nodiscard]] const Op& as() const {
+    return std::any_cast<const Op&>(values_);
+  }
+  template <class Op>
+  [[nodiscard]] bool holds() const {
+    return std::any_cast<Op>(&values_) != nullptr;
+  }
+
+  [[nodiscard]] const Tensors& operands() const { return operands_; }
+  // The nth that it reads, or writes. It must be there.
+  [[nodiscard]] const Tensor& input(int n = 0) const { return operands_[n].value(); }
+  [[nodiscard]] const Tensor& output(int n = 0) const { return operands_[input_count_ + n].value(); }
+
+  [[nodiscard]] DType dtype() const { return input().dtype; }
+  [[nodiscard]] const Shape& shape() const { return operands_[op_->shape_operand].value().sizes; }
   [[nodiscard]] Layout layout() const;
-  [[nodiscard]] bool empty() const { return output.elements() == 0; }
-  [[nodiscard]] std::int64_t filter_taps() const;
-  [[nodiscard]] DType filter_type() const;
+  // Whether there is nothing to write. A sum over an empty batch is still written.
+  [[nodiscard]] bool empty() const;
   // The least that a call moves through memory.
-  [[nodiscard]] std::int64_t bytes() const { return input.bytes() + output.bytes(); }
+  [[nodiscard]] std::int64_t bytes() const;
+  [[nodiscard]] double multiply_adds() const { return op_->multiply_adds(*this); }
 
   // Problems with one label can share a table entry; `features` says how near they are.
   [[nodiscard]] std::string class_label() const;
@@ -46,12 +60,16 @@ struct Problem {
   // Small, odd and misaligned problems of the same kind.
   [[nodiscard]] std::vector<Problem> probes() const;
 
-  bool operator==(const Problem&) const = default;
+  bool operator==(const Problem& other) const;
+
+ private:
+  const Operator* op_ = nullptr;
+  std::any values_;
+  Tensors operands_;
+  int input_count_ = 0;
 };
 
-template <class Op>
-bool holds(const Problem& problem) {
-  return std::holds_alternative<Op>(problem.op);
-}
+// Throws InputError where no shape of the operator has this many axes.
+void check_rank(const Operator& op, std::size_t rank, std::string_view field, const std::string& value);
 
 }  // namespace ft

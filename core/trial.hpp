@@ -29,7 +29,7 @@ struct Trial {
   // A candidate that looks slower than this is a clear loser, and gets a rough time only.
   double cutoff_us = std::numeric_limits<double>::infinity();
   // Names one round of one field of finalists. Times compare only within it, so only there are they reused.
-  std::string heat;
+  std::string round;
 };
 
 enum class Status {

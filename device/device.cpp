@@ -1,6 +1,6 @@
 #include "device/device.hpp"
 
-#include <cstdlib>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -20,6 +20,14 @@ void DeviceOptions::read_environment() {
     cache_dir = xdg / "firtune";
   } else if (const std::filesystem::path home = environment("HOME"); !home.empty()) {
     cache_dir = home / ".cache" / "firtune";
+  }
+}
+
+Plan::Plan(const Recipe& recipe) : workspace_bytes_{recipe.workspace_bytes}, label_{recipe.label} {
+  for (const Launch& launch : recipe.launches) {
+    if (launch.arguments.size() <= kMaxBindings) continue;
+    throw DeviceError{fmt::format("a launch of \"{}\" binds {} pointers, and at most {} are allowed", label_,
+                                  launch.arguments.size(), kMaxBindings)};
   }
 }
 

@@ -1,7 +1,6 @@
 // A device turns a recipe into a plan, and holds the memory that plans work on.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -10,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "core/config.hpp"
 #include "core/errors.hpp"
-#include "core/identity.hpp"
 #include "core/trial.hpp"
 #include "device/recipe.hpp"
 #include "device/sources.hpp"
@@ -29,34 +28,57 @@ struct DeviceInfo {
 };
 
 struct RunArguments {
-  const void* input = nullptr;
-  const void* filter = nullptr;
-  void* output = nullptr;
+  // In the order of the operator's operands; null for one that is absent.
+  std::array<const void*, kMaxInputs> inputs{};
+  std::array<void*, kMaxOutputs> outputs{};
   void* workspace = nullptr;
   void* stream = nullptr;
 };
 
-// What each Operand stands for in one run.
-class OperandAddresses {
- public:
-  OperandAddresses(const RunArguments& run, const void* constants)
-      : addresses_{nullptr, run.input, run.filter, run.output, run.workspace, constants} {}
-
-  [[nodiscard]] KernelArguments of(const Launch& launch) const {
-    return {at(launch.source), at(launch.weights), const_cast<void*>(at(launch.target)),
-            launch.parameters.data()};
+// `address_of(i)` gives that of the operator's operand i.
+template <class AddressOf>
+RunArguments run_arguments(const Operator& op, AddressOf address_of, void* workspace, void* stream) {
+  RunArguments arguments{.workspace = workspace, .stream = stream};
+  for (int i = 0, inputs = 0; i < std::ssize(op.operands); ++i) {
+    if (op.operands[i].written) {
+      arguments.outputs[i - inputs] = address_of(i);
+    } else {
+      arguments.inputs[inputs++] = address_of(i);
+    }
   }
+  return arguments;
+}
 
- private:
-  [[nodiscard]] const void* at(Operand operand) const { return addresses_[static_cast<int>(operand)]; }
+inline const void* address_of(Binding binding, const RunArguments& run, const void* constants) {
+  switch (binding.kind) {
+    case Binding::Kind::input:
+      return run.inputs[binding.index];
+    case Binding::Kind::output:
+      return run.outputs[binding.index];
+    case Binding::Kind::workspace:
+      return run.workspace;
+    case Binding::Kind::constants:
+      break;
+  }
+  return constants;
+}
 
-  std::array<const void*, 6> addresses_;
-};
+// `constants` is where the device keeps those of the launch's recipe.
+inline KernelArguments resolve_bindings(const Launch& launch, const RunArguments& run,
+                                        const void* constants) {
+  KernelArguments arguments;
+  arguments.count = launch.arguments.size();
+  for (std::size_t i = 0; i < arguments.count; ++i)
+    arguments.pointers[i] = const_cast<void*>(address_of(launch.arguments[i], run, constants));
+  arguments.parameters = launch.parameters.data();
+  return arguments;
+}
 
 // Immutable, and safe to run from many threads. It may outlive the device that loaded it.
 class Plan {
  public:
-  explicit Plan(const Recipe& recipe) : workspace_bytes_{recipe.workspace_bytes}, label_{recipe.label} {}
+  // Throws DeviceError for a launch with more than kMaxBindings.
+  explicit Plan(const Recipe& recipe);
   virtual ~Plan() = default;
 
   virtual void run(const RunArguments& arguments) const = 0;

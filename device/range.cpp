@@ -5,9 +5,8 @@
 namespace ft {
 
 std::string range_name(std::string_view step, const Problem& problem, std::string_view config) {
-  const Shape& shape = problem.shape();
-  return fmt::format("{} {} {}x{}x{}x{}{}{}", step, problem.class_label(), shape[0], shape[1], shape[2],
-                     shape[3], config.empty() ? "" : " ", config);
+  return fmt::format("{} {} {}{}{}", step, problem.class_label(), to_label(problem.shape()),
+                     config.empty() ? "" : " ", config);
 }
 
 }  // namespace ft

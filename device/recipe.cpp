@@ -13,22 +13,28 @@ std::string GpuKernel::source() const {
   return text + fmt::format("#include \"{}\"\n", file);
 }
 
+std::vector<std::string> compiler_options(const std::string& target) {
+  return {"--gpu-architecture=" + target, "--std=c++17", "--device-as-default-execution-space",
+          "--generate-line-info"};
+}
+
 std::string Recipe::digest() const {
   const auto as_text = [](const std::vector<std::byte>& bytes) {
     return std::string_view{reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   };
-  std::string text = ft::digest(as_text(constants));
+  std::string text = fmt::format("{} {}", ft::digest(as_text(constants)), workspace_bytes);
   for (const Launch& launch : launches) {
     if (const auto* gpu = std::get_if<GpuCall>(&launch.call)) {
-      text += fmt::format("{} {} {} {} {} {} {} {}", gpu->kernel.source(), gpu->grid.x, gpu->grid.y,
-                          gpu->grid.z, gpu->block.x, gpu->block.y, gpu->block.z, gpu->shared_bytes);
+      text += fmt::format(" {} {} {} {} {} {} {} {}", gpu->kernel.name, gpu->grid.x, gpu->grid.y, gpu->grid.z,
+                          gpu->block.x, gpu->block.y, gpu->block.z, gpu->shared_bytes);
+      for (const auto& [name, value] : gpu->kernel.constants) text += fmt::format(" {}={}", name, value);
     } else {
       const auto& cpu = std::get<CpuCall>(launch.call);
-      text += fmt::format("{} {}", reinterpret_cast<const void*>(cpu.task), cpu.tasks);
+      text += fmt::format(" {} {}", reinterpret_cast<const void*>(cpu.task), cpu.tasks);
     }
-    text += fmt::format(" {} {} {} {} ", static_cast<int>(launch.source), static_cast<int>(launch.weights),
-                        static_cast<int>(launch.target), workspace_bytes);
-    text += as_text(launch.parameters);
+    for (const Binding& binding : launch.arguments)
+      text += fmt::format(" {}:{}", static_cast<int>(binding.kind), binding.index);
+    text += " " + ft::digest(as_text(launch.parameters));
   }
   return ft::digest(text);
 }

@@ -1,6 +1,7 @@
 // What a family lowers a problem to: launches, constant bytes and a workspace size. Plain data.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,8 +13,9 @@
 
 namespace ft {
 
-// `file` defines the kernel with FT_KERNEL(Parameters). Its source is that file behind one
-// `constexpr int` per constant: numbers only, so no text from a table can become code.
+// `file` defines `extern "C" __global__ void name(OPERANDS..., Parameters)`. The source that is compiled
+// defines FT_KERNEL_NAME as `name` and a `constexpr int` per constant, then includes the file. Constants are
+// numbers only, so no text from a table can become code.
 struct GpuKernel {
   std::string name;
   std::string file;
@@ -21,6 +23,9 @@ struct GpuKernel {
 
   [[nodiscard]] std::string source() const;
 };
+
+// NVRTC's options for every kernel. `target` is such as "sm_90" or "compute_90".
+std::vector<std::string> compiler_options(const std::string& target);
 
 struct Dim3 {
   std::int64_t x = 1;
@@ -35,11 +40,46 @@ struct GpuCall {
   std::int64_t shared_bytes = 0;
 };
 
-// Every kernel, on either device, takes these.
+// The memory that one of a kernel's pointers points to: an operand of the problem, by its place in the
+// operator's list, or the recipe's own. An operand that is absent gives a null pointer.
+struct Binding {
+  enum class Kind { input, output, workspace, constants };
+
+  static constexpr Binding input(int n = 0) { return {Kind::input, n}; }
+  static constexpr Binding output(int n = 0) { return {Kind::output, n}; }
+  static constexpr Binding workspace() { return {Kind::workspace, 0}; }
+  static constexpr Binding constants() { return {Kind::constants, 0}; }
+
+  bool operator==(const Binding&) const = default;
+
+  Kind kind;
+  int index;
+};
+
+inline constexpr std::size_t kMaxBindings = 12;  // of one launch
+
+// One launch's arguments in one run: a pointer for each of its bindings, then its parameters.
 struct KernelArguments {
-  const void* source;
-  const void* weights;
-  void* target;
+  template <class T>
+  [[nodiscard]] T* pointer(std::size_t position) const {
+    return static_cast<T*>(pointers[position]);
+  }
+
+  template <class Params>
+  [[nodiscard]] const Params& params() const {
+    return *static_cast<const Params*>(parameters);
+  }
+
+  // The address of each argument, as cuLaunchKernel takes them.
+  [[nodiscard]] std::array<void*, kMaxBindings + 1> addresses() {
+    std::array<void*, kMaxBindings + 1> all;
+    for (std::size_t i = 0; i < count; ++i) all[i] = &pointers[i];
+    all[count] = const_cast<void*>(parameters);
+    return all;
+  }
+
+  std::array<void*, kMaxBindings> pointers;  // only the first `count` are set
+  std::size_t count;
   const void* parameters;
 };
 
@@ -49,14 +89,10 @@ struct CpuCall {
   std::int64_t tasks;
 };
 
-enum class Operand { none, input, filter, output, workspace, constants };
-
 struct Launch {
   std::variant<GpuCall, CpuCall> call;
-  std::vector<std::byte> parameters;
-  Operand source = Operand::input;
-  Operand weights = Operand::none;
-  Operand target = Operand::output;
+  std::vector<Binding> arguments;     // in the order of the kernel's pointers
+  std::vector<std::byte> parameters;  // its last argument
 };
 
 struct Recipe {
@@ -65,7 +101,8 @@ struct Recipe {
   std::int64_t workspace_bytes = 0;
   std::string label;  // the configuration, as a profiler shows it
 
-  // Equal for recipes that do the very same thing. Valid within one process.
+  // Equal for recipes that do the very same thing, if kernels of one name have one text. A GPU recipe has the
+  // same digest in every process; a CPU recipe holds addresses of code.
   [[nodiscard]] std::string digest() const;
 };
 

@@ -1,15 +1,19 @@
 // The text of kernels and of their launch code, by path from the project's root.
+//
+// A .cuh file may begin with what the host needs too, such as a struct of parameters. What follows the line
+// `#ifdef FT_KERNEL_NAME` is then for the kernel's compiler alone.
 #pragma once
 
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/embedded.hpp"
+#include "core/files.hpp"
 
 namespace ft {
 
@@ -19,8 +23,8 @@ class Sources {
 
   void add(std::span<const EmbeddedFile> files);
 
-  // Replaces each kernels/*.cuh that `folder`, a copy of kernels/, holds. Refuses a change to the layouts or
-  // helpers in one that the launch code includes, since that would still use the old ones.
+  // Replaces each kernels/*.cuh that `folder`, a copy of kernels/, holds. Refuses a change to the structs or
+  // helpers that the launch code was built with, since that would still use the old ones.
   void override_from(const std::filesystem::path& folder);
 
   // `roots` with everything that they include from here, directly or not. With `and_definitions`, a
@@ -30,7 +34,18 @@ class Sources {
   // Changes with any path or byte of `files`.
   static std::string digest(const Files& files);
 
+  // The next two change with any token, but not with comments, layout or paths.
+  // Of a kernel's file and what it includes.
+  [[nodiscard]] std::string kernel_digest(const std::string& file) const;
+  // Of what the host compiles for `roots`: those, what they include, and the x.cpp of each x.hpp.
+  [[nodiscard]] std::string host_digest(const std::vector<std::string>& roots) const;
+
  private:
+  // These files, each cut off where the kernel's own part begins.
+  [[nodiscard]] Sources host_parts() const;
+  // The tokens of a file, with each file that it includes in place, unless that is in `seen`.
+  [[nodiscard]] std::string expanded(const std::string& path, std::set<std::string>& seen) const;
+
   Files files_;
 };
 

@@ -12,9 +12,9 @@
 namespace ft {
 namespace {
 
-std::string shown(const Json& value) {
+std::string shortened(const Json& value) {
   constexpr std::size_t kLongest = 70;
-  std::string text = value.dump(-1, ' ', true);
+  std::string text = value.dump(-1, ' ', true, Json::error_handler_t::replace);
   return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
 }
 
@@ -48,7 +48,7 @@ constexpr const char* kPlainNumber = "Write a plain number, without quotes.";
 
 Fields::Fields(const Json& object) : object_{object} {
   if (object.is_object()) return;
-  throw InputError{{.value = shown(object),
+  throw InputError{{.value = shortened(object),
                     .expected = "an object",
                     .remedy = "Write it as {\"key\": value, ...}; docs/files.md shows each file's form."}};
 }
@@ -58,7 +58,7 @@ void Fields::allow_only(const std::vector<std::string>& keys) const {
     if (std::find(keys.begin(), keys.end(), item.key()) != keys.end()) continue;
     throw InputError{
         {.field = item.key().substr(0, 64),
-         .value = fmt::format("{}, under an unknown key", shown(item.value())),
+         .value = fmt::format("{}, under an unknown key", shortened(item.value())),
          .expected = "one of " + join(keys, ", "),
          .remedy =
              suggestion(item.key(), keys, "Remove it, or use one of those. A note can go in a // comment.")}};
@@ -185,11 +185,13 @@ void Fields::each(const std::string& key, const std::function<void(const Fields&
   }
 }
 
+std::string Fields::shown(const std::string& key) const {
+  return has(key) ? shortened(object_[key]) : "missing";
+}
+
 void Fields::refuse(const std::string& key, std::string expected, std::string remedy) const {
-  throw InputError{{.field = key,
-                    .value = has(key) ? shown(object_[key]) : "missing",
-                    .expected = std::move(expected),
-                    .remedy = std::move(remedy)}};
+  throw InputError{
+      {.field = key, .value = shown(key), .expected = std::move(expected), .remedy = std::move(remedy)}};
 }
 
 }  // namespace ft

@@ -46,6 +46,8 @@ class Fields {
   [[nodiscard]] std::size_t list_size(const std::string& key) const;
   void each(const std::string& key, const std::function<void(const Fields&)>& read) const;
 
+  // The value as a message shows it.
+  [[nodiscard]] std::string shown(const std::string& key) const;
   [[noreturn]] void refuse(const std::string& key, std::string expected, std::string remedy) const;
 
  private:

@@ -31,7 +31,7 @@ struct LatestProblem {
   Problem problem;
 };
 
-JournalRecord read_record(const Json& line, LatestProblem& latest) {
+JournalRecord read_record(const Json& line, const Operators& operators, LatestProblem& latest) {
   const Fields fields{line};
   fields.check_version(kJournalVersion);
   JournalRecord record{
@@ -40,10 +40,14 @@ JournalRecord read_record(const Json& line, LatestProblem& latest) {
   fields.object("device", [&](const Fields& device) { record.device = read_identity(device); });
   fields.object("problem", [&](const Fields& problem) {
     if (latest.json && *latest.json == line["problem"]) return;
-    latest.problem = read_problem(problem);
+    latest.problem = read_problem(problem, operators);
     latest.json.emplace(line["problem"]);
   });
   record.trial.problem = latest.problem;
+  if (fields.integer("version") == 1) {
+    migrate_from_version_1(record.trial.config, record.device.kind);
+    record.trial.round = fields.text("heat", "");
+  }
   if (record.trial.stage != Stage::floor) record.fingerprint = fields.text("fingerprint");
   return record;
 }
@@ -70,8 +74,8 @@ const std::filesystem::path& require_journal(const std::filesystem::path& path) 
 
 std::filesystem::path journal_path(const std::filesystem::path& table) { return table.string() + ".journal"; }
 
-void read_journal(const std::filesystem::path& path, const std::function<void(const JournalRecord&)>& take,
-                  const Warn& warn) {
+void read_journal(const std::filesystem::path& path, const Operators& operators,
+                  const std::function<void(const JournalRecord&)>& take, const Warn& warn) {
   const File readable{require_journal(path), O_RDONLY};
   std::ifstream stream{path};
   std::string line;
@@ -89,7 +93,7 @@ void read_journal(const std::filesystem::path& path, const std::function<void(co
     }
     try {
       if (const std::optional<Json> json = parse_line(line)) {
-        take(read_record(*json, latest));
+        take(read_record(*json, operators, latest));
       } else {
         warn(place + ": skipped an incomplete line");
       }

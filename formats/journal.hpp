@@ -5,14 +5,14 @@
 #include <functional>
 #include <string>
 
+#include "core/config.hpp"
 #include "core/errors.hpp"
 #include "core/files.hpp"
-#include "core/identity.hpp"
 #include "core/trial.hpp"
 
 namespace ft {
 
-inline constexpr int kJournalVersion = 1;
+inline constexpr int kJournalVersion = 2;
 
 struct JournalRecord {
   DeviceIdentity device;
@@ -26,8 +26,8 @@ struct JournalRecord {
 std::filesystem::path journal_path(const std::filesystem::path& table);
 
 // Streams the records to `take`. A line cut short by a crash or a full disk is skipped with a warning.
-void read_journal(const std::filesystem::path& path, const std::function<void(const JournalRecord&)>& take,
-                  const Warn& warn);
+void read_journal(const std::filesystem::path& path, const Operators& operators,
+                  const std::function<void(const JournalRecord&)>& take, const Warn& warn);
 
 // Several processes may append to one journal. A file of another kind is refused.
 class JournalWriter {

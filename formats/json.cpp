@@ -213,6 +213,12 @@ std::string one_line(const OrderedJson& value) {
   return text;
 }
 
+std::string members_line(const OrderedJson& object) {
+  std::vector<std::string> members;
+  for (const auto& [key, value] : object.items()) members.push_back(one_line(key) + ": " + one_line(value));
+  return join(members, ", ");
+}
+
 double rounded(double value, int digits) {
   return std::isfinite(value) ? Json::parse(fmt::format("{:.{}g}", value, digits)).get<double>() : value;
 }

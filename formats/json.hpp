@@ -31,6 +31,9 @@ std::optional<std::size_t> first_top_level_key(std::string_view text, std::span<
 // On one line, with a space after each colon and comma.
 std::string one_line(const OrderedJson& value);
 
+// The members of an object in that form, without braces, for an object that spans several lines.
+std::string members_line(const OrderedJson& object);
+
 // `value` to `digits` significant digits, so that files show no more than was measured.
 double rounded(double value, int digits);
 

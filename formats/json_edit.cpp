@@ -151,6 +151,17 @@ void set_member(std::string& object, std::string_view key, std::string_view valu
   }
 }
 
+void rename_keys(std::string& text, std::string_view from, const std::string& to) {
+  std::string renamed;
+  for (Cursor cursor{text}; !cursor.at_end();) {
+    const std::string_view token = cursor.token();
+    const std::string_view gap = cursor.space();
+    const bool matches = token.starts_with('"') && cursor.at(":") && parse_string(token) == from;
+    renamed.append(matches ? '"' + to + '"' : std::string{token}).append(gap);
+  }
+  text = std::move(renamed);
+}
+
 std::string comments_in(std::string_view text, std::string_view indent) {
   std::string comments;
   for (Cursor cursor{text}; !cursor.at_end();) {

@@ -39,6 +39,9 @@ class JsonList {
 // Gives `key` this value. Where `object`, which is not empty, lacks the key, it becomes the last.
 void set_member(std::string& object, std::string_view key, std::string_view value);
 
+// Renames the key in every object of `text`, at any depth.
+void rename_keys(std::string& text, std::string_view from, const std::string& to);
+
 // Each comment in `text`, followed by a new line and `indent`.
 std::string comments_in(std::string_view text, std::string_view indent);
 

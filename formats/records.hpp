@@ -2,30 +2,27 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/config.hpp"
-#include "core/identity.hpp"
-#include "core/problem.hpp"
 #include "core/trial.hpp"
-#include "formats/fields.hpp"
+#include "formats/problem_json.hpp"
 
 namespace ft {
 
 inline constexpr int kTimeDigits = 6;  // of an outcome, once written
 
-// `other_keys` are the keys that the caller reads from the same object.
-Problem read_problem(const Fields& fields, const std::vector<std::string>& other_keys = {});
-OrderedJson to_json(const Problem& problem);
-
-// Equal for equal problems, and for no others.
-std::string problem_key(const Problem& problem);
-
 // From "family" and "parameters".
 Config read_config(const Fields& fields);
 void write_config(const Config& config, OrderedJson& object);
 
-// From "stage", "heat" and the configuration, as a journal's line has them; the problem is left to the
+// The tunables that version 2 of tables and journals renamed, for one family: the old name, then the new.
+std::vector<std::pair<std::string, std::string>> renamed_tunables(const std::string& family, DeviceKind kind);
+// A configuration of version 1, under today's names.
+void migrate_from_version_1(Config& config, DeviceKind kind);
+
+// From "stage", "round" and the configuration, as a journal's line has them; the problem is left to the
 // caller.
 Trial read_trial(const Fields& fields);
 void write_trial(const Trial& trial, OrderedJson& object);

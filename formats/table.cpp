@@ -28,11 +28,11 @@ double read_measurement(const Fields& fields, const std::string& key) {
   return value;
 }
 
-TableEntry read_entry(const Fields& fields) {
+TableEntry read_entry(const Fields& fields, const Operators& operators) {
   fields.allow_only({"name", "problem", "family", "parameters", "fingerprint", "time_us", "default_us",
                      "stock_us", "floor_us", "error"});
   TableEntry entry{.name = fields.text("name")};
-  fields.object("problem", [&](const Fields& problem) { entry.problem = read_problem(problem); });
+  fields.object("problem", [&](const Fields& problem) { entry.problem = read_problem(problem, operators); });
   entry.config = read_config(fields);
   entry.fingerprint = fields.text("fingerprint");
   entry.time_us = read_measurement(fields, "time_us");
@@ -41,12 +41,6 @@ TableEntry read_entry(const Fields& fields) {
   entry.floor_us = read_measurement(fields, "floor_us");
   entry.error = read_measurement(fields, "error");
   return entry;
-}
-
-// The members of `object`, without its braces.
-std::string members(const OrderedJson& object) {
-  const std::string text = one_line(object);
-  return text.substr(1, text.size() - 2);
 }
 
 std::string entry_text(const TableEntry& entry) {
@@ -59,8 +53,8 @@ std::string entry_text(const TableEntry& entry) {
   figures["floor_us"] = rounded(entry.floor_us, 5);
   figures["error"] = rounded(entry.error, 3);
   return fmt::format("{{\"name\": {},\n       \"problem\": {},\n       {},\n       {}}}",
-                     one_line(entry.name), one_line(to_json(entry.problem)), members(choice),
-                     members(figures));
+                     one_line(entry.name), one_line(to_json(entry.problem)), members_line(choice),
+                     members_line(figures));
 }
 
 std::string entry_key(const DeviceIdentity& device, const TableEntry& entry) {
@@ -128,7 +122,7 @@ void Table::merge(const DeviceTable& update) {
   std::erase_if(devices, [](const DeviceTable& section) { return section.entries.empty(); });
 }
 
-Table parse_table(std::string_view text, const std::string& file) try {
+Table parse_table(std::string_view text, const std::string& file, const Operators& operators) try {
   const Json json = parse_json(text);
   const Fields top{json};
   if (top.text("format", "") != kFormatName) {
@@ -138,13 +132,14 @@ Table parse_table(std::string_view text, const std::string& file) try {
   top.check_version(kTableVersion);
   top.allow_only({"format", "version", "devices", "$schema"});
 
-  Table table;
+  Table table{.version = static_cast<int>(top.integer("version"))};
   std::unordered_set<std::string> seen;
   top.each("devices", [&](const Fields& fields) {
     fields.allow_only({"kind", "name", "architecture", "toolchain", "entries"});
     DeviceTable& section = table.devices.emplace_back(DeviceTable{read_identity(fields), {}});
     fields.each("entries", [&](const Fields& entry) {
-      section.entries.push_back(read_entry(entry));
+      section.entries.push_back(read_entry(entry, operators));
+      if (table.version == 1) migrate_from_version_1(section.entries.back().config, section.device.kind);
       if (seen.insert(entry_key(section.device, section.entries.back())).second) return;
       entry.refuse("problem", "one entry per problem and device", "Remove one of the two entries.");
     });
@@ -158,11 +153,12 @@ Table parse_table(std::string_view text, const std::string& file) try {
 std::string to_text(const Table& table) { return rewrite("", {}, table); }
 
 std::string rewrite(std::string_view text, const Table& old, const Table& table) {
-  JsonList sections{
-      text.empty() ? fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"devices\": [\n  ]\n}}\n",
-                                 kFormatName, kTableVersion)
-                   : std::string{text},
-      "devices"};
+  std::string whole{text};
+  if (text.empty())
+    whole =
+        fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": 0,\n  \"devices\": [\n  ]\n}}\n", kFormatName);
+  set_member(whole, "version", std::to_string(kTableVersion));
+  JsonList sections{whole, "devices"};
 
   // Split the old text into entries and empty sections, then assemble the new one from the pieces still in
   // use.
@@ -177,6 +173,10 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
     JsonList list{std::exchange(item.value, {}), "entries"};
     for (std::size_t i = 0; i < list.items.size(); ++i) {
       const TableEntry& entry = section.entries[i];
+      if (old.version == 1) {
+        for (const auto& [from, to] : renamed_tunables(entry.config.family, section.device.kind))
+          rename_keys(list.items[i].value, from, to);
+      }
       entries[entry_key(section.device, entry)] = {std::move(list.items[i]), &entry};
     }
     list.items.clear();
@@ -186,7 +186,7 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
     for (std::size_t i = 0; i < emptied.size(); ++i) {
       if (emptied[i] && old.devices[i].device == device) return *std::exchange(emptied[i], std::nullopt);
     }
-    const std::string fresh = fmt::format("{{{}, \"entries\": [\n    ]}}", members(to_json(device)));
+    const std::string fresh = fmt::format("{{{}, \"entries\": [\n    ]}}", members_line(to_json(device)));
     return {{.before = "\n    "}, {fresh, "entries"}};
   };
 
@@ -214,24 +214,83 @@ std::string rewrite(std::string_view text, const Table& old, const Table& table)
   return with_line_ends_of(text, sections.text());
 }
 
+std::string table_schema(const Operators& operators) {
+  OrderedJson schema = OrderedJson::parse(R"({
+  "$schema": "https://json-schema.org/draft/2020-12/schema",
+  "title": "firtune dispatch table",
+  "description": "The form that firtune writes. Its reader also takes the spellings of a workload file, and also refuses what a schema cannot express: a repeated key or problem, and sizes that leave no output.",
+  "type": "object",
+  "required": ["format", "version", "devices"],
+  "additionalProperties": false,
+  "properties": {
+    "$schema": {},
+    "format": {"const": "firtune-table"},
+    "version": {"type": "integer", "minimum": 1},
+    "devices": {"type": "array", "items": {"$ref": "#/$defs/device"}}
+  },
+  "$defs": {
+    "device": {
+      "type": "object",
+      "required": ["kind", "name", "architecture", "toolchain", "entries"],
+      "additionalProperties": false,
+      "properties": {
+        "kind": {"enum": ["cpu", "cuda"]},
+        "name": {"type": "string"},
+        "architecture": {"type": "string"},
+        "toolchain": {"type": "string"},
+        "entries": {"type": "array", "items": {"$ref": "#/$defs/entry"}}
+      }
+    },
+    "entry": {
+      "type": "object",
+      "required": ["name", "problem", "family", "parameters", "fingerprint", "time_us", "floor_us", "error"],
+      "additionalProperties": false,
+      "properties": {
+        "name": {"type": "string", "description": "Of the workload. Lookups ignore it."},
+        "problem": {"$ref": "#/$defs/problem"},
+        "family": {"type": "string"},
+        "parameters": {
+          "type": "object",
+          "additionalProperties": {"type": "integer", "minimum": 0, "maximum": 2147483647}
+        },
+        "fingerprint": {"type": "string", "description": "Of what ran when the entry was checked."},
+        "time_us": {"$ref": "#/$defs/figure"},
+        "default_us": {"$ref": "#/$defs/figure"},
+        "stock_us": {"$ref": "#/$defs/figure"},
+        "floor_us": {"$ref": "#/$defs/figure", "description": "A copy that moves as many bytes."},
+        "error": {"$ref": "#/$defs/figure", "description": "The worst seen, as a fraction of its bound."}
+      }
+    },
+    "figure": {"type": "number", "minimum": 0, "maximum": 1e15}
+  }
+})");
+  schema["properties"]["version"]["maximum"] = kTableVersion;
+  schema["$defs"]["problem"] = problem_schema(operators);
+  return schema.dump(2) + '\n';
+}
+
 namespace fs = std::filesystem;
 
 namespace {
 
-Table table_in(const std::string& text, const fs::path& path) {
-  return text.empty() ? Table{} : parse_table(text, path);
+Table table_in(const std::string& text, const fs::path& path, const Operators& operators) {
+  return text.empty() ? Table{} : parse_table(text, path, operators);
 }
 
 }  // namespace
 
-Table read_table_if_any(const fs::path& path) { return table_in(read_file_if_any(path), path); }
+Table read_table_if_any(const fs::path& path, const Operators& operators) {
+  return table_in(read_file_if_any(path), path, operators);
+}
 
-void update_table(const fs::path& path, const std::function<void(Table&)>& change) {
+void update_table(const fs::path& path, const Operators& operators,
+                  const std::function<void(Table&)>& change) {
   const UpdateLock lock{path};
   const std::string old_text = read_file_if_any(path);
-  const Table old = table_in(old_text, path);
+  const Table old = table_in(old_text, path, operators);
   Table table = old;
   change(table);
+  if (table == old && !old_text.empty()) return;  // and an older version stays readable by its release
   const std::string text = rewrite(old_text, old, table);
   if (std::ssize(text) > kMaxFileBytes) {
     throw InputError{{.file = path.string(),

@@ -9,18 +9,17 @@
 #include <vector>
 
 #include "core/config.hpp"
-#include "core/identity.hpp"
 #include "core/problem.hpp"
 
 namespace ft {
 
-inline constexpr int kTableVersion = 1;
+inline constexpr int kTableVersion = 2;
 
 struct TableEntry {
   std::string name;  // of the workload; lookups ignore it
   Problem problem;
   Config config;
-  std::string fingerprint;  // of the family's source when the entry was checked
+  std::string fingerprint;  // of what ran when the entry was checked
   double time_us = 0;
   std::optional<double> default_us;  // absent where that candidate could not be timed
   std::optional<double> stock_us;
@@ -53,6 +52,7 @@ struct DeviceTable {
 struct Table {
   // One model may appear once per toolchain. It has at most one entry for a problem in all.
   std::vector<DeviceTable> devices;
+  int version = kTableVersion;  // of the text that it was read from
 
   // The entries of one model, under any toolchain.
   [[nodiscard]] std::vector<TableEntry> entries_for(const DeviceIdentity& model) const;
@@ -60,24 +60,28 @@ struct Table {
   // Adds `update`'s entries, each in place of what that model had for its problem.
   void merge(const DeviceTable& update);
 
-  bool operator==(const Table&) const = default;
+  bool operator==(const Table& other) const { return devices == other.devices; }
 };
 
 // `file` names the text in errors.
-Table parse_table(std::string_view text, const std::string& file);
+Table parse_table(std::string_view text, const std::string& file, const Operators& operators);
 
 // Four short lines an entry, so that a diff shows what changed.
 std::string to_text(const Table& table);
 
 // Edits `text`, which is empty or parses to `old`, so that it parses to `table`. Every comment stays, and so
-// does each line of an unchanged entry.
+// does each line of an unchanged entry, but for what a migration renames.
 std::string rewrite(std::string_view text, const Table& old, const Table& table);
 
+// The JSON Schema of what to_text writes. table.schema.json holds it for the built-in operators.
+std::string table_schema(const Operators& operators);
+
 // An empty table where the file is missing or empty.
-Table read_table_if_any(const std::filesystem::path& path);
+Table read_table_if_any(const std::filesystem::path& path, const Operators& operators);
 
 // Reads the table, applies `change` and replaces the file, all under a lock. Comments and the lines of
 // unchanged entries stay. Where anything throws, the file stays as it was.
-void update_table(const std::filesystem::path& path, const std::function<void(Table&)>& change);
+void update_table(const std::filesystem::path& path, const Operators& operators,
+                  const std::function<void(Table&)>& change);
 
 }  // namespace ft

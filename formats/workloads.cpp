@@ -7,6 +7,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "formats/file_kind.hpp"
 #include "formats/json_edit.hpp"
@@ -17,45 +18,74 @@ namespace {
 
 // The digest tells apart problems that differ in a field which the label leaves out.
 std::string made_up_name(const Problem& problem) {
-  const Shape& shape = problem.shape();
-  return fmt::format("{}-{}x{}x{}x{}-{}", problem.class_label(), shape[0], shape[1], shape[2], shape[3],
+  return fmt::format("{}-{}-{}", problem.class_label(), to_label(problem.shape()),
                      digest(problem_key(problem)).substr(0, 6));
 }
 
-std::vector<double> read_values(const Fields& fields, const std::string& key, std::int64_t count) {
+// Version 1 lets any known answer have this list, which is empty where there is no such operand.
+constexpr const char* kAnswerFilter = "filter";
+
+// Where a known answer has the values of an operand.
+std::string answer_key(const Operator& op, int operand) {
+  if (operand < op.input_count()) return op.operands[operand].name;
+  return operand == op.input_count() ? "expected" : op.key_prefix(operand) + "expected";
+}
+
+std::vector<std::string> answer_keys(const Operator& op) {
+  std::vector<std::string> keys;
+  keys.reserve(op.operands.size() + 1);
+  for (int operand = 0; operand < std::ssize(op.operands); ++operand) keys.push_back(answer_key(op, operand));
+  keys.emplace_back("tolerance");
+  return keys;
+}
+
+std::vector<double> read_elements(const Fields& fields, const Problem& problem, int operand) {
+  const std::string key = answer_key(problem.op(), operand);
+  const std::optional<Tensor>& tensor = problem.operands()[operand];
+  const std::int64_t count = tensor ? tensor->elements() : 0;
   if (count == 0 && !fields.has(key)) return {};
+  if (tensor && tensor->may_overlap()) {
+    fields.refuse(problem.op().key_prefix(operand) + "strides",
+                  fmt::format("strides that give each value of \"{}\" its own address", key),
+                  "Remove the strides, or the known answer.");
+  }
   std::vector<double> values = fields.numbers(key);
   if (std::ssize(values) != count) {
-    fields.refuse(key, fmt::format("{} values, not {}", count, values.size()),
-                  key == "filter" ? "List one value per tap of \"filter_shape\", row by row."
-                                  : "List one value per element, in the order N, C, H, W.");
+    fields.refuse(
+        key, fmt::format("{} values, not {}", count, values.size()),
+        tensor ? fmt::format("List one value per element of {}, the last axis fastest, whatever the layout.",
+                             to_string(tensor->sizes))
+               : fmt::format("Remove it, or add \"{}\".", problem.op().operands[operand].given_by));
   }
   return values;
 }
 
 std::optional<KnownAnswer> read_answer(const Fields& fields, const Problem& problem) {
+  if (std::ranges::count(problem.op().operands, kAnswerFilter, &Operand::name) == 0 &&
+      fields.has(kAnswerFilter) && fields.list_size(kAnswerFilter) > 0)
+    fields.refuse(kAnswerFilter, "no values, since this operator has no filter", "Remove it.");
   if (!fields.has("expected")) {
-    for (const char* key : {"input", "filter", "tolerance"}) {
+    for (const std::string& key : answer_keys(problem.op())) {
       if (!fields.has(key)) continue;
       fields.refuse(key, "it only as part of a known answer, beside \"expected\"",
-                    "Add \"expected\", or remove it: tuning needs only \"shape\" and \"filter_shape\".");
+                    "Add \"expected\", or remove it: tuning needs only the shapes, and no values.");
     }
     return {};
   }
-  if (problem.input.may_overlap()) {
-    fields.refuse("strides", "strides that give each value of \"input\" its own address",
-                  "Remove the strides, or the known answer.");
-  }
-  const double tolerance = fields.number("tolerance", 0);
-  if (tolerance < 0) fields.refuse("tolerance", "0 or more", "It is the absolute error allowed.");
-  return KnownAnswer{.input = read_values(fields, "input", problem.input.elements()),
-                     .filter = read_values(fields, "filter", problem.filter_taps()),
-                     .expected = read_values(fields, "expected", problem.output.elements()),
-                     .tolerance = tolerance};
+  KnownAnswer answer{.tolerance = fields.number("tolerance", 0)};
+  if (answer.tolerance < 0) fields.refuse("tolerance", "0 or more", "It is the absolute error allowed.");
+  for (int operand = 0; operand < std::ssize(problem.operands()); ++operand)
+    answer.values.push_back(read_elements(fields, problem, operand));
+  return answer;
 }
 
-Workload read_workload(const Fields& fields) {
-  const Problem problem = read_problem(fields, {"name", "calls", "input", "filter", "expected", "tolerance"});
+Workload read_workload(const Fields& fields, const Operators& operators) {
+  const Problem problem = read_problem(fields, operators, [](const Operator& op) {
+    std::vector<std::string> keys = answer_keys(op);
+    keys.insert(keys.begin(), {"name", "calls"});
+    keys.emplace_back(kAnswerFilter);
+    return keys;
+  });
   const std::string name = fields.has("name") ? fields.text("name") : made_up_name(problem);
   if (name.empty() || std::any_of(name.begin(), name.end(), [](unsigned char c) { return c < ' '; })) {
     fields.refuse("name", "some text without control characters", "Leave it out to have one made.");
@@ -77,17 +107,22 @@ OrderedJson to_json(const Workload& workload) {
                      {"calls", calls_of(workload)}};
   object.update(to_json(workload.problem));
   if (const auto& answer = workload.answer) {
-    object["input"] = answer->input;
-    object["filter"] = answer->filter;
-    object["expected"] = answer->expected;
+    for (int operand = 0; operand < std::ssize(answer->values); ++operand)
+      object[answer_key(workload.problem.op(), operand)] = answer->values[operand];
     object["tolerance"] = answer->tolerance;
   }
   return object;
 }
 
+std::vector<Workload> workloads_in(const std::string& text, const std::string& file,
+                                   const Operators& operators) {
+  return text.empty() ? std::vector<Workload>{} : parse_workloads(text, file, operators);
+}
+
 }  // namespace
 
-std::vector<Workload> parse_workloads(std::string_view text, const std::string& file) try {
+std::vector<Workload> parse_workloads(std::string_view text, const std::string& file,
+                                      const Operators& operators) try {
   const Json json = parse_json(text);
   if (json.is_array() || json.contains("op")) {
     throw InputError{{.value = json.is_array() ? "a bare list" : "a single workload",
@@ -106,7 +141,7 @@ std::vector<Workload> parse_workloads(std::string_view text, const std::string& 
   std::vector<Workload> workloads;
   std::unordered_set<std::string> names;
   top.each("workloads", [&](const Fields& fields) {
-    workloads.push_back(read_workload(fields));
+    workloads.push_back(read_workload(fields, operators));
     if (names.insert(workloads.back().name).second) return;
     throw InputError{{.field = "name",
                       .value = fmt::format("\"{}\" again", workloads.back().name),
@@ -134,6 +169,28 @@ std::string rewrite(std::string_view text, const std::vector<Workload>& old,
     }
   }
   return with_line_ends_of(text, list.text());
+}
+
+std::vector<Workload> read_workloads_if_any(const std::filesystem::path& path, const Operators& operators) {
+  return workloads_in(read_file_if_any(path), path, operators);
+}
+
+void update_workloads(const std::filesystem::path& path, const Operators& operators,
+                      const std::function<void(std::vector<Workload>&)>& change) {
+  const UpdateLock lock{path};
+  const std::string old_text = read_file_if_any(path);
+  const std::vector<Workload> old = workloads_in(old_text, path, operators);
+  std::vector<Workload> workloads = old;
+  change(workloads);
+  const std::string text = rewrite(old_text, old, workloads);
+  if (workloads.size() > kMaxWorkloads || std::ssize(text) > kMaxFileBytes) {
+    throw InputError{{.file = path.string(),
+                      .field = "the file",
+                      .value = "as large as a workload file may be",
+                      .expected = fmt::format("at most {} workloads and 64 MiB", kMaxWorkloads),
+                      .remedy = "Name a new one."}};
+  }
+  write_file_atomically(path, text, Durability::synced);
 }
 
 }  // namespace ft

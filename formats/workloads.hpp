@@ -1,6 +1,8 @@
 // Workload files: the problems that a user wants tuned or checked.
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,11 +15,10 @@ namespace ft {
 inline constexpr int kWorkloadsVersion = 1;
 inline constexpr std::size_t kMaxWorkloads = 100'000;
 
-// Flat, in [N, C, H, W] order whatever the layout.
 struct KnownAnswer {
-  std::vector<double> input;
-  std::vector<double> filter;
-  std::vector<double> expected;
+  // By operand: what is read, and what should be written. Flat, in the order of the sizes whatever the
+  // layout.
+  std::vector<std::vector<double>> values;
   double tolerance = 0;
 };
 
@@ -29,7 +30,8 @@ struct Workload {
 };
 
 // `file` names the text in errors.
-std::vector<Workload> parse_workloads(std::string_view text, const std::string& file);
+std::vector<Workload> parse_workloads(std::string_view text, const std::string& file,
+                                      const Operators& operators);
 
 // One line a workload. An empty name is made from the fields.
 std::string to_text(const std::vector<Workload>& workloads);
@@ -38,5 +40,13 @@ std::string to_text(const std::vector<Workload>& workloads);
 // the old ones. All else stays as it was written.
 std::string rewrite(std::string_view text, const std::vector<Workload>& old,
                     const std::vector<Workload>& workloads);
+
+// None where the file is missing or empty.
+std::vector<Workload> read_workloads_if_any(const std::filesystem::path& path, const Operators& operators);
+
+// Reads the workloads, applies `change` and replaces the file, all under a lock. `change` may alter calls and
+// append workloads; all else stays as it was written. Where anything throws, the file stays as it was.
+void update_workloads(const std::filesystem::path& path, const Operators& operators,
+                      const std::function<void(std::vector<Workload>&)>& change);
 
 }  // namespace ft

@@ -1,4 +1,4 @@
-firtune_layer(ft_kernels kernels RECURSE USES ft_core ft_device hwy::hwy)
+firtune_layer(ft_kernels kernels RECURSE USES ft_operators ft_device hwy::hwy)
 
 # NVRTC compiles the .cuh files. The rest give the CPU families their fingerprints, and tell --kernel-dir
 # which .cuh files the host was built with.

@@ -7,12 +7,13 @@
 #include <unordered_set>
 
 #include "core/text.hpp"
+#include "device/fork.hpp"
 
 namespace ft {
 namespace {
 
 std::optional<Config> default_of(const Family& family, const Problem& problem, const DeviceInfo& device) {
-  if (family.refusal(problem)) return {};
+  if (family.why_unsupported(problem)) return {};
   auto point = family.space(problem, device).default_point();
   if (!point) return {};
   return Config{family.name, *std::move(point)};
@@ -27,17 +28,14 @@ bool has_axes(const Space& space, const std::vector<Axis>& wanted) {
 
 }  // namespace
 
-Catalog::Catalog(std::vector<Family> families, Sources sources)
-    : families_{std::move(families)}, sources_{std::move(sources)} {
-  for (const Family& family : families_) {
-    fingerprints_.push_back(Sources::digest(sources_.closure(family.sources, true)).substr(0, 16));
-  }
-}
+Catalog::Catalog(Operators operators, std::vector<Family> families, Sources sources)
+    : operators_{std::move(operators)}, families_{std::move(families)}, sources_{std::move(sources)} {}
 
 std::vector<const Family*> Catalog::families(const Problem& problem, DeviceKind device) const {
   std::vector<const Family*> result;
   for (const Family& family : families_) {
-    if (family.device == device && family.serves(problem)) result.push_back(&family);
+    if (family.device == device && std::ranges::count(family.operators, problem.op_name()) > 0)
+      result.push_back(&family);
   }
   return result;
 }
@@ -49,20 +47,48 @@ const Family* Catalog::find(const std::string& name, const Problem& problem, Dev
   return nullptr;
 }
 
-const std::string& Catalog::fingerprint(const Family& family) const {
-  return fingerprints_[&family - families_.data()];
+std::string Catalog::fingerprint(const Config& config, const Problem& problem,
+                                 const DeviceInfo& device) const {
+  std::string text = fmt::format("reference {}", problem.op().reference_version);
+  const Family* family = find(config.family, problem, device.identity.kind);
+  if (family != nullptr && family->device == DeviceKind::cpu) {
+    text += cached_digest("host " + join(family->sources, " "),
+                          [&] { return sources_.host_digest(family->sources); });
+  } else if (family == nullptr || (!problem.empty() && why_cannot_run(config, problem, device))) {
+    text += " cannot run";
+  } else {
+    const Recipe recipe = lower(config, problem, device);
+    text += recipe.digest() + join(compiler_options(device.identity.architecture), " ");
+    for (const Launch& launch : recipe.launches) {
+      const std::string& file = std::get<GpuCall>(launch.call).kernel.file;
+      text += cached_digest(file, [&] { return sources_.kernel_digest(file); });
+    }
+  }
+  return digest(text).substr(0, 16);
 }
 
-bool Catalog::excuses(Status status, const Config& config, const Problem& problem, DeviceKind device) const {
+std::string Catalog::cached_digest(const std::string& key,
+                                   const std::function<std::string()>& compute) const {
+  {
+    const std::lock_guard lock{fork_safe_mutex()};
+    if (const auto known = digests_.find(key); known != digests_.end()) return known->second;
+  }
+  std::string computed = compute();
+  const std::lock_guard lock{fork_safe_mutex()};
+  return digests_[key] = std::move(computed);
+}
+
+bool Catalog::is_expected_failure(Status status, const Config& config, const Problem& problem,
+                                  DeviceKind device) const {
   return status == Status::inexact && find(config.family, problem, device)->stock;
 }
 
-std::optional<std::string> Catalog::refusal(const Config& config, const Problem& problem,
-                                            const DeviceInfo& device) const {
+std::optional<std::string> Catalog::why_cannot_run(const Config& config, const Problem& problem,
+                                                   const DeviceInfo& device) const {
   const Family* family = find(config.family, problem, device.identity.kind);
   if (family == nullptr) return fmt::format("there is no family \"{}\"", config.family);
-  if (auto why = family->refusal(problem)) return why;
-  return family->space(problem, device).refusal(config.parameters);
+  if (auto why = family->why_unsupported(problem)) return why;
+  return family->space(problem, device).why_invalid(config.parameters);
 }
 
 Recipe Catalog::lower(const Config& config, const Problem& problem, const DeviceInfo& device) const {
@@ -75,7 +101,7 @@ Recipe Catalog::lower(const Config& config, const Problem& problem, const Device
 
 Config Catalog::default_config(const Problem& problem, const DeviceInfo& device) const {
   for (const Family* family : families(problem, device.identity.kind)) {
-    if (!family->suits(problem)) continue;
+    if (family->why_unsupported(problem) || !family->default_if(problem)) continue;
     if (auto config = default_of(*family, problem, device)) return *std::move(config);
   }
   throw std::logic_error{"no family applies to " + problem.class_label()};
@@ -96,7 +122,7 @@ std::vector<Config> Catalog::candidates(const Problem& problem, const DeviceInfo
 
   std::vector<std::pair<std::string, Config>> shuffled;
   for (const Family* family : families(problem, device.identity.kind)) {
-    if (!glob_matches(filter.family_glob, family->name) || family->refusal(problem)) continue;
+    if (!glob_matches(filter.family_glob, family->name) || family->why_unsupported(problem)) continue;
     const Space space = family->space(problem, device);
     if (!has_axes(space, filter.values)) continue;
     if (auto point = space.default_point(); point && filter.values.empty())

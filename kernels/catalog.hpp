@@ -1,6 +1,8 @@
-// A list of families with their sources: all that the selector and the tuner know of kernels.
+// Operators, their families and the families' sources: all that the selector and the tuner know of kernels.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,26 +20,32 @@ struct SweepFilter {
 
 class Catalog {
  public:
-  // In order of preference: the first family that applies to a problem gives its default.
-  Catalog(std::vector<Family> families, Sources sources);
+  // In order of preference: a problem's default comes from the first family that supports it and whose
+  // `default_if` holds.
+  Catalog(Operators operators, std::vector<Family> families, Sources sources);
 
+  [[nodiscard]] const Operators& operators() const { return operators_; }
   [[nodiscard]] const Sources& sources() const { return sources_; }
 
-  // Those that serve the problem's operator on this kind of device, whether or not they apply.
+  // Those of the problem's operator on this kind of device, whether or not they support this problem.
   [[nodiscard]] std::vector<const Family*> families(const Problem& problem, DeviceKind device) const;
   // Null where none has that name.
   [[nodiscard]] const Family* find(const std::string& name, const Problem& problem, DeviceKind device) const;
 
-  [[nodiscard]] const std::string& fingerprint(const Family& family) const;
+  // 16 hexadecimal digits that stand for what would run, and for the reference that checks it. On a GPU that
+  // is the recipe, its kernels' tokens and the compiler's options; on the CPU, the tokens of the family's
+  // source. They are the same in every process. A config that cannot run matches none that can.
+  [[nodiscard]] std::string fingerprint(const Config& config, const Problem& problem,
+                                        const DeviceInfo& device) const;
 
-  // Whether this failure fails no command: stock shows what the customary way costs, in precision too.
-  [[nodiscard]] bool excuses(Status status, const Config& config, const Problem& problem,
-                             DeviceKind device) const;
+  // Whether this failure should fail no command: a stock family is only a baseline, and may be inexact.
+  [[nodiscard]] bool is_expected_failure(Status status, const Config& config, const Problem& problem,
+                                         DeviceKind device) const;
 
   // Why `config` cannot run this problem, if it cannot.
-  [[nodiscard]] std::optional<std::string> refusal(const Config& config, const Problem& problem,
-                                                   const DeviceInfo& device) const;
-  // `config` is one that `refusal` accepts.
+  [[nodiscard]] std::optional<std::string> why_cannot_run(const Config& config, const Problem& problem,
+                                                          const DeviceInfo& device) const;
+  // `config` is one that `why_cannot_run` accepts.
   [[nodiscard]] Recipe lower(const Config& config, const Problem& problem, const DeviceInfo& device) const;
 
   [[nodiscard]] Config default_config(const Problem& problem, const DeviceInfo& device) const;
@@ -49,9 +57,14 @@ class Catalog {
                                                const SweepFilter& filter = {}) const;
 
  private:
+  // The digest that `compute` gives, which is called only the first time for each key.
+  [[nodiscard]] std::string cached_digest(const std::string& key,
+                                          const std::function<std::string()>& compute) const;
+
+  Operators operators_;
   std::vector<Family> families_;
   Sources sources_;
-  std::vector<std::string> fingerprints_;
+  mutable std::map<std::string, std::string> digests_;  // under fork_safe_mutex()
 };
 
 // The families of this release, and their embedded sources.

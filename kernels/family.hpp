@@ -12,23 +12,31 @@
 
 namespace ft {
 
-// Its functions are pure, and each is called only for problems that those before it accept.
+// Its functions are pure, and are called only for problems of its operators.
 struct Family {
-  std::string name;  // unique among the families that serve one problem on one kind of device
+  std::string name;                    // unique among the families of one operator on one kind of device
+  std::vector<std::string> operators;  // as Problem::op_name() gives them
   DeviceKind device = DeviceKind::cuda;
-  std::vector<std::string> sources;  // with what they include, these make the fingerprint
-  bool stock = false;                // its default is the customary way, which is always measured
+  std::vector<std::string> sources;  // of a CPU family: with what they include, these make the fingerprint
+  bool stock = false;                // its default is the baseline, which is always measured
   bool deterministic = true;
 
-  std::function<bool(const Problem&)> serves;  // whether the operator is its own
-  std::function<std::optional<std::string>(const Problem&)> refusal = [](const Problem&) {
+  // Why it cannot run this problem in any configuration, if it cannot.
+  std::function<std::optional<std::string>(const Problem&)> why_unsupported = [](const Problem&) {
     return std::nullopt;
   };
-  // Where false, it is swept like any other, but a later family gives the default.
-  std::function<bool(const Problem&)> suits = [](const Problem&) { return true; };
-  // Must give its axes for any problem that it serves, refused or not.
+  // Must give its axes for unsupported problems too.
   std::function<Space(const Problem&, const DeviceInfo&)> space;
+  // For a supported problem and a valid point of its space.
   std::function<Recipe(const Problem&, const Parameters&, const DeviceInfo&)> lower;
+  // For a supported problem. Where it is false, the family is swept like any other, but a later one gives the
+  // default. An operator's list of families sets it.
+  std::function<bool(const Problem&)> default_if = [](const Problem&) { return true; };
 };
+
+inline Family default_if(std::function<bool(const Problem&)> condition, Family family) {
+  family.default_if = std::move(condition);
+  return family;
+}
 
 }  // namespace ft

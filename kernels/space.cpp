@@ -16,13 +16,13 @@ bool contains(const std::vector<int>& values, int value) {
 
 }  // namespace
 
-void Space::axis(std::string name, std::vector<int> values, int wish) {
-  wishes_[name] = wish;
+void Space::axis(std::string name, std::vector<int> values, int default_value) {
+  defaults_[name] = default_value;
   axes_.push_back({std::move(name), std::move(values)});
 }
 
-void Space::optional_axis(std::string name, std::vector<int> values, int wish) {
-  axis(std::move(name), std::move(values), wish);
+void Space::optional_axis(std::string name, std::vector<int> values, int default_value) {
+  axis(std::move(name), std::move(values), default_value);
   axes_.back().optional = true;
 }
 
@@ -32,9 +32,9 @@ void Space::require(std::string reason, Rule holds) {
 
 void Space::prefer(Rule holds) { preferences_.push_back(std::move(holds)); }
 
-std::optional<std::string> Space::stranger(const Parameters& parameters) const {
+std::optional<std::string> Space::axis_mismatch(const Parameters& parameters) const {
   for (const auto& given : parameters) {
-    if (!wishes_.contains(given.first)) return fmt::format("it has no tunable \"{}\"", given.first);
+    if (!defaults_.contains(given.first)) return fmt::format("it has no tunable \"{}\"", given.first);
   }
   for (const Axis& axis : axes_) {
     const auto given = parameters.find(axis.name);
@@ -48,8 +48,8 @@ std::optional<std::string> Space::stranger(const Parameters& parameters) const {
   return {};
 }
 
-std::optional<std::string> Space::refusal(const Parameters& parameters) const {
-  if (auto why = stranger(parameters)) return why;
+std::optional<std::string> Space::why_invalid(const Parameters& parameters) const {
+  if (auto why = axis_mismatch(parameters)) return why;
   for (const Requirement& requirement : requirements_) {
     if (!requirement.holds(parameters)) return "it needs that " + requirement.reason;
   }
@@ -70,25 +70,26 @@ std::vector<Parameters> Space::valid_points(const std::vector<Axis>& narrowed) c
     }
     points = std::move(extended);
   }
-  std::erase_if(points, [&](const Parameters& point) { return refusal(point).has_value(); });
+  std::erase_if(points, [&](const Parameters& point) { return why_invalid(point).has_value(); });
   return points;
 }
 
-Parameters Space::wished(Parameters fixed) const {
-  fixed.insert(wishes_.begin(), wishes_.end());
+Parameters Space::with_defaults(Parameters fixed) const {
+  fixed.insert(defaults_.begin(), defaults_.end());
   return fixed;
 }
 
 std::optional<Parameters> Space::default_point(const Parameters& fixed) const {
-  Parameters wish = wished(fixed);
-  if (!refusal(wish)) return wish;
-  if (stranger(wish)) return {};
+  Parameters wanted = with_defaults(fixed);
+  if (!why_invalid(wanted)) return wanted;
+  if (axis_mismatch(wanted)) return {};
 
   std::vector<Axis> narrowed;
   for (const auto& [name, value] : fixed) narrowed.push_back({name, {value}});
   const auto distance = [&](const Parameters& point) {
     double sum = 0;
-    for (const auto& [name, value] : point) sum += std::pow(std::log((value + 0.5) / (wish[name] + 0.5)), 2);
+    for (const auto& [name, value] : point)
+      sum += std::pow(std::log((value + 0.5) / (wanted[name] + 0.5)), 2);
     return sum;
   };
   const std::vector<Parameters> points = valid_points(narrowed);

@@ -21,11 +21,11 @@ class Space {
  public:
   using Rule = std::function<bool(const Parameters&)>;
 
-  // `wish` is the default rule's value, one of `values`.
-  void axis(std::string name, std::vector<int> values, int wish);
-  // One that a point may leave out, as entries from before it existed do. The family then takes its first
-  // value.
-  void optional_axis(std::string name, std::vector<int> values, int wish);
+  // `default_value` is one of `values`.
+  void axis(std::string name, std::vector<int> values, int default_value);
+  // An axis that a point may leave out, as entries stored before it existed do. The family then takes its
+  // first value.
+  void optional_axis(std::string name, std::vector<int> values, int default_value);
   // Where `holds` is false the kernel cannot run. Rules are tried in order, so one may rely on those before.
   void require(std::string reason, Rule holds);
   // Where `holds` is false the kernel runs, but is not worth a sweep's time.
@@ -33,14 +33,14 @@ class Space {
 
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
 
-  // Why `parameters` is no point of the axes, if it is none.
-  [[nodiscard]] std::optional<std::string> stranger(const Parameters& parameters) const;
-  // Why it is no point, or the reason of the first requirement that it breaks.
-  [[nodiscard]] std::optional<std::string> refusal(const Parameters& parameters) const;
+  // The first tunable in `parameters` that is unknown, missing or not one of its axis's values, as a message.
+  [[nodiscard]] std::optional<std::string> axis_mismatch(const Parameters& parameters) const;
+  // Why the point is not valid: its axis_mismatch, or the first requirement that it breaks.
+  [[nodiscard]] std::optional<std::string> why_invalid(const Parameters& parameters) const;
 
-  // The wishes, with `fixed` in place of some. It may not be valid.
-  [[nodiscard]] Parameters wished(Parameters fixed) const;
-  // The valid point nearest to the wishes, among those that agree with `fixed`.
+  // `fixed`, and the default value of every other axis. The point may not be valid.
+  [[nodiscard]] Parameters with_defaults(Parameters fixed) const;
+  // The valid point nearest to the default values, among those that agree with `fixed`.
   [[nodiscard]] std::optional<Parameters> default_point(const Parameters& fixed = {}) const;
   // The valid and preferred points. An axis in `narrowed` takes only the values given there; where that
   // leaves no preferred point, the valid ones are taken.
@@ -55,7 +55,7 @@ class Space {
   [[nodiscard]] std::vector<Parameters> valid_points(const std::vector<Axis>& narrowed) const;
 
   std::vector<Axis> axes_;
-  Parameters wishes_;
+  Parameters defaults_;
   std::vector<Requirement> requirements_;
   std::vector<Rule> preferences_;
 };

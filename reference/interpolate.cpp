@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/plane.hpp"
-#include "reference/reference.hpp"
+#include "operators/interpolate.hpp"
+#include "reference/linear_planes.hpp"
 
 namespace ft {
 namespace {
@@ -78,9 +78,10 @@ struct AxisMatrices {
 };
 
 // `which` is 0 for the height and 1 for the width.
-AxisMatrices matrices(const Interpolate& op, const Problem& problem, int which) {
+AxisMatrices matrices(const Problem& problem, int which) {
+  const auto& op = problem.as<Interpolate>();
   const Shape& shape = problem.shape();
-  const Shape resized = op.resized(shape);
+  const Shape resized = op.forward_output(shape);
   const Index n = shape[2 + which];
   const Index m = resized[2 + which];
   const bool copies = op.is_nearest() ? n == m : shape == resized && !op.antialias;
@@ -114,21 +115,43 @@ Index longest_row(const Sparse& matrix) {
   return longest;
 }
 
-}  // namespace
-
-Terms terms(const Interpolate& op, const Problem& problem) {
-  return {longest_row(matrices(op, problem, 0).envelope), longest_row(matrices(op, problem, 1).envelope)};
+Terms terms(const AxisMatrices& y, const AxisMatrices& x) {
+  return {longest_row(y.envelope), longest_row(x.envelope)};
 }
 
-void run_reference(const Interpolate& op, const Problem& problem, std::span<const double> /*filter*/,
-                   const ReferencePlane& plane) {
-  const AxisMatrices a = matrices(op, problem, 0);
-  const AxisMatrices b = matrices(op, problem, 1);
-  const auto input = Plane::Map(plane.input.data(), a.weights.cols(), b.weights.cols());
-  Plane::Map(plane.expected.data(), a.weights.rows(), b.weights.rows()) =
+Terms terms(const Problem& problem) { return terms(matrices(problem, 0), matrices(problem, 1)); }
+
+Draw draw(const Problem& problem, int /*input*/, bool holes) {
+  return holes ? draw_with_holes(problem.input(), terms(problem)) : random_value;
+}
+
+// An infinity or a NaN reaches an output through each weight that is not zero.
+std::vector<Intervals> run(const Problem& problem, SliceInputs inputs) {
+  const AxisMatrices a = matrices(problem, 0);
+  const AxisMatrices b = matrices(problem, 1);
+  const auto input = Plane::Map(inputs[Interpolate::kInput].data(), a.weights.cols(), b.weights.cols());
+  std::vector<Intervals> results = plane_results(problem);
+  Plane::Map(results[0].value.data(), a.weights.rows(), b.weights.rows()) =
       a.weights * Plane{input * b.weights.transpose()};
-  Plane::Map(plane.magnitude.data(), a.weights.rows(), b.weights.rows()) =
-      a.envelope * Plane{finite_sizes(input) * b.envelope.transpose()};
+  auto radius = Plane::Map(results[0].radius.data(), a.weights.rows(), b.weights.rows());
+  radius = a.envelope * Plane{finite_sizes(input) * b.envelope.transpose()};
+  radius *= relative_radius(problem, terms(a, b));
+  return results;
+}
+
+}  // namespace
+
+Reference interpolate_reference() {
+  return {.operators = {"interpolate", "interpolate_backward"},
+          .slice_axes =
+              [](const Problem&) {
+                return std::vector{kByPlane, kByPlane};
+              },
+          .linear = true,
+          .draw = draw,
+          .run = run,
+          .scratch_values = values_between_passes,
+          .low_precision = [](const Problem& problem) { return sums_in_16_bits(problem, terms(problem)); }};
 }
 
 }  // namespace ft

@@ -1,33 +1,34 @@
 #include "reference/reference.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
+#include <stdexcept>
 
 namespace ft {
 
-Terms terms_of(const Problem& problem) {
-  return std::visit([&](const auto& op) { return terms(op, problem); }, problem.op);
+Reference upfirdn2d_reference();
+Reference interpolate_reference();
+
+References builtin_references() { return {upfirdn2d_reference(), interpolate_reference()}; }
+
+const Reference& reference_for(const Problem& problem, const References& references) {
+  for (const Reference& reference : references) {
+    if (std::ranges::count(reference.operators, problem.op_name()) > 0) return reference;
+  }
+  throw std::logic_error{"there is no reference for " + problem.op_name()};
 }
 
-void run_reference(const Problem& problem, std::span<const double> filter, const ReferencePlane& plane) {
-  std::visit([&](const auto& op) { run_reference(op, problem, filter, plane); }, problem.op);
+double random_value(std::uint64_t bits) {
+  const double size = 0x1p-7 + (1 - 0x1p-7) * static_cast<double>(bits >> 11) * 0x1p-53;
+  return (bits & 1) != 0 ? size : -size;
 }
 
-ErrorBound error_bound(const Problem& problem) {
-  const Terms terms = terms_of(problem);
-  const auto roundings =
-      static_cast<double>(std::min<std::int64_t>(terms.along_y + terms.along_x + 64, 1024));
-  return {.of_value = facts(problem.dtype()).roundoff,
-          .of_magnitude = roundings * facts(accumulator(problem.dtype())).roundoff,
-          .absolute = facts(problem.dtype()).smallest_step};
-}
-
-ErrorBound low_precision_bound(const Problem& problem) {
-  const Terms terms = terms_of(problem);
-  const DTypeFacts sum = facts(problem.dtype() == DType::bfloat16 ? DType::bfloat16 : DType::float16);
-  const double roundings = static_cast<double>(terms.along_y) * static_cast<double>(terms.along_x) + 2;
-  return {.of_value = sum.roundoff,
-          .of_magnitude = roundings * sum.roundoff,
-          .absolute = roundings * sum.smallest_step};
+double random_value_or_hole(std::uint64_t bits, std::uint64_t spacing) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  constexpr std::array kHoles{std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity};
+  const std::uint64_t rest = bits >> 1;
+  return rest % spacing == 0 ? kHoles[rest / spacing % kHoles.size()] : random_value(bits);
 }
 
 }  // namespace ft

@@ -1,51 +1,79 @@
-// The operators in float64, and how far from them a right kernel may be.
+// What is right for an operator: how to draw its inputs, and what each output may then be. All in float64.
 //
-// Nothing here shares index arithmetic or weights with the kernels that it judges.
+// No reference shares index arithmetic or weights with the kernels that it judges.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "core/problem.hpp"
 
 namespace ft {
 
-// Dense row-major planes.
-struct ReferencePlane {
-  std::span<const double> input;
-  std::span<double> expected;
-  std::span<double> magnitude;  // per output, the sum of |weight| * |input| that the bound scales with
+// A reference computes one slice at a time: a sample's channel, say, and no other slice has a part in it. So
+// a checker may fill a large tensor with repeats of a few slices.
+//
+// These are the axes of one operand that tell slices apart. An input that lacks one is shared along it, as a
+// bias is along the batch. An output that lacks the batch is the sum over it, and a slice gives its own term.
+// Where no operand has either, the whole problem is one slice.
+struct SliceAxes {
+  std::optional<int> batch;
+  std::optional<int> channel;  // every output has it, if any operand does
 };
 
-// An infinity or a NaN reaches an output through each tap of a filter, and each non-zero weight of a resize.
-void run_reference(const Problem& problem, std::span<const double> filter, const ReferencePlane& plane);
+// For each element, the interval value +- radius. It comes before the rounding to the output's type, which
+// the checker adds. So a radius of 0 asks for an exact integer, and an interval that spans two branches lets
+// a kernel take either. Where the value is an infinity or a NaN, the output must be the same.
+struct Intervals {
+  std::vector<double> value;
+  std::vector<double> radius;
+};
 
-// An output passes when |y - expected| <= of_value * |expected| + of_magnitude * magnitude + absolute.
-struct ErrorBound {
+// An output passes when |y - value| <= of_value * |value| + of_radius * radius + absolute.
+struct Tolerance {
   double of_value;
-  double of_magnitude;
+  double of_radius;
   double absolute;
 };
 
-ErrorBound error_bound(const Problem& problem);
+// One test value from 64 random bits.
+using Draw = std::function<double(std::uint64_t bits)>;
 
-// What a kernel that is right but keeps its sums in 16 bits stays within.
-ErrorBound low_precision_bound(const Problem& problem);
+// By input, a slice's elements in row-major order; none for an input that is absent.
+using SliceInputs = std::span<const std::vector<double>>;
 
-struct Terms {
-  std::int64_t along_y;  // the most that one output sums
-  std::int64_t along_x;
+struct Reference {
+  std::vector<std::string> operators;  // by name
+  // By operand.
+  std::function<std::vector<SliceAxes>(const Problem&)> slice_axes;
+  // Whether the outputs are proportional to the first input. Repeats are then scaled apart, by powers of two.
+  bool linear = false;
+
+  // For one input. With `holes`, a few of its values may be infinities and NaNs.
+  std::function<Draw(const Problem&, int input, bool holes)> draw;
+  // Gives a slice of each output, empty for one that is absent. Safe from many threads.
+  std::function<std::vector<Intervals>(const Problem&, SliceInputs)> run;
+  // The values that `run` holds besides its inputs and results, where those can be many more.
+  std::function<std::int64_t(const Problem&)> scratch_values = [](const Problem&) { return 0; };
+  // What a kernel that is right, but keeps its sums in 16 bits, stays within. None: any miss is wrong.
+  std::function<std::optional<Tolerance>(const Problem&)> low_precision = [](const Problem&) {
+    return std::nullopt;
+  };
 };
 
-Terms terms_of(const Problem& problem);
+using References = std::vector<Reference>;
 
-// Per operator, for the functions above.
-Terms terms(const Upfirdn2d& op, const Problem& problem);
-void run_reference(const Upfirdn2d& op, const Problem& problem, std::span<const double> filter,
-                   const ReferencePlane& plane);
+// Those of this release.
+References builtin_references();
+const Reference& reference_for(const Problem& problem, const References& references);
 
-Terms terms(const Interpolate& op, const Problem& problem);
-void run_reference(const Interpolate& op, const Problem& problem, std::span<const double> filter,
-                   const ReferencePlane& plane);
+// From 1/128 to 1 in size, so that even float16 can scale it exactly; of either sign.
+double random_value(std::uint64_t bits);
+// The same, but one in `spacing` is an infinity or a NaN.
+double random_value_or_hole(std::uint64_t bits, std::uint64_t spacing);
 
 }  // namespace ft

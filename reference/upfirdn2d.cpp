@@ -1,10 +1,12 @@
 // upfirdn2d, one tap at a time: each tap adds a scaled, evenly spaced part of the input to an evenly
 // spaced part of the output.
 
+#include <cmath>
 #include <numeric>
 
-#include "reference/plane.hpp"
-#include "reference/reference.hpp"
+#include "core/arithmetic.hpp"
+#include "operators/upfirdn2d.hpp"
+#include "reference/linear_planes.hpp"
 
 namespace ft {
 namespace {
@@ -65,22 +67,54 @@ Plane upfirdn2d(const Upfirdn2d& op, const PlaneView& input, const Plane& filter
   return correlate(correlate(input, weights, untouched, op.x), weights.transpose(), op.y, untouched);
 }
 
-}  // namespace
-
-Terms terms(const Upfirdn2d& op, const Problem& /*problem*/) {
-  return {(op.y.taps + op.y.up - 1) / op.y.up, (op.x.taps + op.x.up - 1) / op.x.up};
+Terms terms(const Problem& problem) {
+  const auto& op = problem.as<Upfirdn2d>();
+  return {ceil_div(op.y.taps, op.y.up), ceil_div(op.x.taps, op.x.up)};
 }
 
-void run_reference(const Upfirdn2d& op, const Problem& problem, std::span<const double> filter,
-                   const ReferencePlane& plane) {
+// The filter is asymmetric, and scaled so that outputs stay near 1 whatever the gain and the length.
+Draw draw(const Problem& problem, int input, bool holes) {
+  const auto [along_y, along_x] = terms(problem);
+  if (input == Upfirdn2d::kInput)
+    return holes ? draw_with_holes(problem.input(), terms(problem)) : random_value;
+  const auto& op = problem.as<Upfirdn2d>();
+  const double product = 1 / (std::sqrt(static_cast<double>(along_y * along_x)) *
+                              std::clamp(std::abs(op.gain), 0x1p-60, 0x1p60));
+  const double tap = op.filter == FilterForm::separable ? std::sqrt(product) : product;
+  return [tap](std::uint64_t bits) { return tap * random_value(bits); };
+}
+
+// An infinity or a NaN reaches an output through each tap, even one of zero.
+std::vector<Intervals> run(const Problem& problem, SliceInputs inputs) {
+  const auto& op = problem.as<Upfirdn2d>();
+  const std::vector<double>& filter = inputs[Upfirdn2d::kFilter];
   Plane taps = Plane::Ones(1, 1);
   if (!filter.empty()) taps = Plane::Map(filter.data(), std::ssize(filter) / op.x.taps, op.x.taps);
-  const auto input = Plane::Map(plane.input.data(), problem.input.height(), problem.input.width());
-  const Index rows = problem.output.height();
-  const Index columns = problem.output.width();
-  Plane::Map(plane.expected.data(), rows, columns) = op.gain * upfirdn2d(op, input, taps);
-  Plane::Map(plane.magnitude.data(), rows, columns) =
-      std::abs(op.gain) * upfirdn2d(op, finite_sizes(input), taps.cwiseAbs());
+  const auto input =
+      Plane::Map(inputs[Upfirdn2d::kInput].data(), problem.input().height(), problem.input().width());
+  const Index rows = problem.output().height();
+  const Index columns = problem.output().width();
+  std::vector<Intervals> results = plane_results(problem);
+  Plane::Map(results[0].value.data(), rows, columns) = op.gain * upfirdn2d(op, input, taps);
+  Plane::Map(results[0].radius.data(), rows, columns) = relative_radius(problem, terms(problem)) *
+                                                        std::abs(op.gain) *
+                                                        upfirdn2d(op, finite_sizes(input), taps.cwiseAbs());
+  return results;
+}
+
+}  // namespace
+
+Reference upfirdn2d_reference() {
+  return {.operators = {"upfirdn2d"},
+          .slice_axes =
+              [](const Problem&) {
+                return std::vector{kByPlane, SliceAxes{}, kByPlane};
+              },
+          .linear = true,
+          .draw = draw,
+          .run = run,
+          .scratch_values = values_between_passes,
+          .low_precision = [](const Problem& problem) { return sums_in_16_bits(problem, terms(problem)); }};
 }
 
 }  // namespace ft

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "core/arithmetic.hpp"
 #include "core/files.hpp"
-#include "core/statistics.hpp"
 #include "formats/file_kind.hpp"
 
 namespace ft {
@@ -98,15 +98,15 @@ bool is_journal(const fs::path& path) {
 
 class ReportReader {
  public:
-  void read(const std::string& path, const Warn& warn) {
+  void read(const std::string& path, const Operators& operators, const Warn& warn) {
     report_.files.push_back(path);
     if (fs::is_directory(path)) return add_revision({path, load_results(path)});
     if (is_journal(path))
       return read_journal(
-          path, [&](const JournalRecord& record) { add_record(record); }, warn);
+          path, operators, [&](const JournalRecord& record) { add_record(record); }, warn);
     const std::string text = read_file(path);
     const FileKind kind = kind_of(text);
-    if (kind == FileKind::table) return tables_.push_back(parse_table(text, path));
+    if (kind == FileKind::table) return tables_.push_back(parse_table(text, path, operators));
     // Another program's results may not be strict JSON.
     if (kind == FileKind::results ||
         (kind == FileKind::unknown && text.find("\"benchmarks\"") != std::string::npos))
@@ -173,9 +173,10 @@ class ReportReader {
 
 }  // namespace
 
-ReportData read_report_data(const std::vector<std::string>& paths, const Warn& warn) {
+ReportData read_report_data(const std::vector<std::string>& paths, const Operators& operators,
+                            const Warn& warn) {
   ReportReader reader;
-  for (const std::string& path : paths) reader.read(path, warn);
+  for (const std::string& path : paths) reader.read(path, operators, warn);
   return std::move(reader).finish();
 }
 

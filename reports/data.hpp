@@ -73,6 +73,7 @@ struct ReportData {
 };
 
 // Tells the kinds of file apart by what is in them.
-ReportData read_report_data(const std::vector<std::string>& paths, const Warn& warn);
+ReportData read_report_data(const std::vector<std::string>& paths, const Operators& operators,
+                            const Warn& warn);
 
 }  // namespace ft

@@ -10,7 +10,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/statistics.hpp"
+#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "reports/samples.hpp"
 
@@ -109,7 +109,7 @@ class RowComparer {
                         *std::min_element(old_times.begin(), old_times.end());
     if (result.verdict == Verdict::slower && best - machine < log_threshold_ / 2) {
       result.verdict = Verdict::inconclusive;
-      notes.emplace_back("its best repetition kept pace");
+      notes.emplace_back("its best repetition was as fast as before");
     }
     if (result.verdict == Verdict::same && fell_behind) result.verdict = Verdict::inconclusive;
     if (std::abs(floor) > log_threshold_ / 2) notes.push_back("the floor moved " + change_text(floor));

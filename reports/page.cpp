@@ -8,7 +8,7 @@
 #include <set>
 #include <span>
 
-#include "core/embedded.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "reports/gate_text.hpp"
 #include "reports/text.hpp"

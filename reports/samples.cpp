@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include "core/statistics.hpp"
+#include "core/arithmetic.hpp"
 
 namespace ft {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/statistics.hpp"
+#include "core/arithmetic.hpp"
 #include "reports/samples.hpp"
 #include "reports/text.hpp"
 

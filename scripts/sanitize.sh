@@ -8,6 +8,6 @@ cases=--gtest_filter=Gpu.EveryFamilyStaysInsideItsOperands
 # A plain run first fills the compile cache, and shows that the test is not being skipped.
 "$tests" "$cases" | grep -F '[  PASSED  ] 1 test'
 for tool in memcheck racecheck; do
-  compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name-exclude kns=firtune_survey \
+  compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name-exclude kns=firtune_check \
     "$tests" "$cases" --gtest_brief=1
 done

@@ -5,7 +5,8 @@
 #include <mutex>
 #include <span>
 
-#include "core/embedded.hpp"
+#include "core/files.hpp"
+#include "operators/builtin.hpp"
 
 namespace ft {
 
@@ -13,14 +14,15 @@ namespace ft {
 std::span<const EmbeddedFile> embedded_tables();
 
 const Catalog& builtin_catalog() {
-  static const auto& catalog = *new Catalog{builtin_families(), builtin_sources()};
+  static const auto& catalog = *new Catalog{builtin_operators(), builtin_families(), builtin_sources()};
   return catalog;
 }
 
 Table builtin_table() {
   Table table;
   for (const EmbeddedFile& part : embedded_tables()) {
-    for (const DeviceTable& section : parse_table(part.text, "the built-in table").devices)
+    for (const DeviceTable& section :
+         parse_table(part.text, "the built-in table", builtin_operators()).devices)
       table.merge(section);
   }
   return table;
@@ -34,7 +36,8 @@ const Table& builtin_table_for(const Problem& problem) {
   if (!classes.contains(label)) {
     const auto parts = embedded_tables();
     const auto part = std::ranges::find(parts, label, &EmbeddedFile::path);
-    classes[label] = part == parts.end() ? Table{} : parse_table(part->text, "the built-in table");
+    classes[label] =
+        part == parts.end() ? Table{} : parse_table(part->text, "the built-in table", builtin_operators());
   }
   return classes.at(label);
 }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "core/text.hpp"
@@ -22,14 +23,13 @@ std::vector<int> shared_kib(int capability) {
 }
 
 // All cards would take too long. These differ in what the rules ask about, and sm_90 has the built-in table.
-KernelSet untuned_kernels(const Problem& problem, int capability) {
-  static const auto& untuned = *new Lookup{builtin_catalog(), {}, {}, builtin_table_for};
+KernelSet untuned_kernels(const Problem& problem, const Catalog& catalog, int capability) {
+  const Lookup untuned{catalog, {}, {}, builtin_table_for};
   KernelSet kernels;
   std::set<std::string> configs;
   for (const DeviceInfo& card : cards_of(capability, "", {1, 4, 16, 64, 256})) {
     const Config config = untuned.choose_config(problem, card, false);
-    if (configs.insert(to_string(config)).second)
-      add_kernels(builtin_catalog().lower(config, problem, card), kernels);
+    if (configs.insert(to_string(config)).second) add_kernels(catalog.lower(config, problem, card), kernels);
   }
   return kernels;
 }
@@ -46,6 +46,13 @@ std::vector<DeviceInfo> cards_of(int capability, const std::string& model,
   return cards;
 }
 
+std::vector<DeviceInfo> all_cards_of(int capability, const std::string& model) {
+  constexpr int kMostProcessors = 256;
+  std::vector<int> processors(kMostProcessors);
+  std::iota(processors.begin(), processors.end(), 1);
+  return cards_of(capability, model, processors);
+}
+
 void add_kernels(const Recipe& recipe, KernelSet& kernels) {
   for (const Launch& launch : recipe.launches) {
     const GpuKernel& kernel = std::get<GpuCall>(launch.call).kernel;
@@ -53,21 +60,28 @@ void add_kernels(const Recipe& recipe, KernelSet& kernels) {
   }
 }
 
-std::string pool_of(const Problem& problem) {
+std::string pool_of(const Problem& problem, const Catalog& catalog) {
+  const Operator& op = problem.op();
   OrderedJson fields = to_json(problem);
   // Kernels take these when they run. What they compile in of them shows in their source, below.
-  for (const char* free : {"shape", "size", "scale_factor", "strides", "output_strides", "padding", "gain"}) {
-    if (fields.contains(free)) fields[free] = nullptr;
+  const auto leave_out = [&](const std::string& key) {
+    if (fields.contains(key)) fields[key] = nullptr;
+  };
+  leave_out("shape");
+  for (const Field& field : op.fields) {
+    if (field.run_time) leave_out(field.name);
   }
+  for (int i = 0; i < std::ssize(op.operands); ++i) leave_out(op.key_prefix(i) + "strides");
   std::string key = fields.dump();
-  for (const Tensor* tensor : {&problem.input, &problem.output}) {
-    key += fmt::format(" {}", tensor->vector_bytes(problem.layout() == Layout::nhwc ? 1 : 3));
+  for (const std::optional<Tensor>& tensor : problem.operands()) {
+    if (!tensor) continue;
+    key += fmt::format(" {}", tensor->vector_bytes(tensor->inner_axis(problem.layout())));
     for (const std::int64_t size : tensor->sizes) {
       key += fmt::format(" {}", size == 0 ? -1 : std::lround(2 * std::log2(static_cast<double>(size))));
     }
   }
   for (const int capability : {75, 86, 90, 100}) {
-    for (const auto& [source, kernel] : untuned_kernels(problem, capability)) key += source;
+    for (const auto& [source, kernel] : untuned_kernels(problem, catalog, capability)) key += source;
   }
   return digest(key);
 }

@@ -16,10 +16,13 @@ using KernelSet = std::map<std::string, GpuKernel>;  // by source
 std::vector<DeviceInfo> cards_of(int capability, const std::string& model,
                                  const std::vector<int>& processors);
 
+// The same, with every number that a card may have.
+std::vector<DeviceInfo> all_cards_of(int capability, const std::string& model);
+
 void add_kernels(const Recipe& recipe, KernelSet& kernels);
 
 // Equal for problems of about one size that get the same kernels where no user's table serves them. A
 // workload file needs only one of them.
-std::string pool_of(const Problem& problem);
+std::string pool_of(const Problem& problem, const Catalog& catalog);
 
 }  // namespace ft

@@ -55,7 +55,7 @@ std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIden
   if (failed_config(entry)) return "it failed a check";
   const Family* family = catalog.find(entry.config.family, entry.problem, device.kind);
   if (family == nullptr) return "there is no such family";
-  return family->space(entry.problem, {device}).stranger(entry.config.parameters);
+  return family->space(entry.problem, {device}).axis_mismatch(entry.config.parameters);
 }
 
 double squared_distance(std::span<const double> a, std::span<const double> b) {
@@ -136,7 +136,7 @@ Config Lookup::default_config(const Problem& problem, const DeviceInfo& device) 
   Config usual = catalog_.default_config(problem, device);
   if (!has_failed(usual, problem, device)) return usual;
   for (const Family* family : catalog_.families(problem, device.identity.kind)) {
-    if (!family->deterministic || family->refusal(problem)) continue;
+    if (!family->deterministic || family->why_unsupported(problem)) continue;
     const std::optional<Parameters> point = family->space(problem, device).default_point();
     if (point && !has_failed({family->name, *point}, problem, device)) return {family->name, *point};
   }
@@ -149,7 +149,8 @@ Config Lookup::default_config(const Problem& problem, const DeviceInfo& device) 
 bool Lookup::can_run(const EntryRef& ref, const Problem& problem, const DeviceInfo& device,
                      bool allow_nondeterministic) const {
   const Config& config = ref.entry->config;
-  return ref.section->device.kind == device.identity.kind && !catalog_.refusal(config, problem, device) &&
+  return ref.section->device.kind == device.identity.kind &&
+         !catalog_.why_cannot_run(config, problem, device) &&
          (allow_nondeterministic ||
           catalog_.find(config.family, problem, device.identity.kind)->deterministic) &&
          !has_failed(config, problem, device);
@@ -163,7 +164,7 @@ bool Lookup::has_failed(const Config& config, const Problem& problem, const Devi
     const Config failed = *failed_config(*ref.entry);
     if (ref.section->device.architecture != device.identity.architecture || failed.family != config.family)
       return false;
-    if (catalog_.refusal(failed, ref.entry->problem, device)) return failed == config;
+    if (catalog_.why_cannot_run(failed, ref.entry->problem, device)) return failed == config;
     // A CPU family has one kernel for all its values.
     return (failed == config || device.identity.kind == DeviceKind::cuda) &&
            same_kernels(catalog_.lower(failed, ref.entry->problem, device),
@@ -172,7 +173,7 @@ bool Lookup::has_failed(const Config& config, const Problem& problem, const Devi
 }
 
 bool Lookup::keeps_kernels(const TableEntry& entry, const Problem& problem, const DeviceInfo& device) const {
-  return entry.problem == problem || (!catalog_.refusal(entry.config, entry.problem, device) &&
+  return entry.problem == problem || (!catalog_.why_cannot_run(entry.config, entry.problem, device) &&
                                       same_kernels(catalog_.lower(entry.config, entry.problem, device),
                                                    catalog_.lower(entry.config, problem, device)));
 }
@@ -238,9 +239,8 @@ std::optional<Lookup::EntryRef> Lookup::from_fallback(const Problem& problem, co
 Choice Lookup::choice_of(const EntryRef& ref, const Problem& problem, const DeviceInfo& device) const {
   const TableEntry& entry = *ref.entry;
   const bool checked = ref.section->device.architecture == device.identity.architecture &&
-                       entry.fingerprint == catalog_.fingerprint(*catalog_.find(entry.config.family, problem,
-                                                                                device.identity.kind)) &&
-                       keeps_kernels(entry, problem, device);
+                       keeps_kernels(entry, problem, device) &&
+                       entry.fingerprint == catalog_.fingerprint(entry.config, entry.problem, device);
   const Match on_this_device = entry.problem == problem ? Match::exact : Match::nearest;
   return {.config = entry.config,
           .match = ref.section->device.same_model(device.identity) ? on_this_device : Match::other_device,

@@ -13,7 +13,7 @@
 #include "core/text.hpp"
 #include "device/fork.hpp"
 #include "formats/records.hpp"
-#include "formats/workload_file.hpp"
+#include "formats/workloads.hpp"
 #include "selector/coverage.hpp"
 
 namespace ft {
@@ -33,17 +33,18 @@ void warn_at_exit(const std::string& text) { std::fprintf(stderr, "firtune: %s\n
 
 }  // namespace
 
-Recorder::Recorder(fs::path path) : path_{std::move(path)}, time_at_start_{time_of(path_)} {}
+Recorder::Recorder(fs::path path, const Catalog& catalog)
+    : catalog_{catalog}, path_{std::move(path)}, time_at_start_{time_of(path_)} {}
 
-Recorder& Recorder::of(const fs::path& path) {
+Recorder& Recorder::of(const fs::path& path, const Catalog& catalog) {
   check_writable(path, "FIRTUNE_RECORD");
   const fs::path whole = fs::absolute(path);  // the program may change its folder
   const NoFork no_fork;
   const std::lock_guard lock{mutex};
   if (!recorders.contains(whole)) {
-    read_workloads_if_any(whole);
+    read_workloads_if_any(whole, catalog.operators());
     if (recorders.empty()) std::atexit(finish_all);
-    recorders[whole] = new Recorder{whole};
+    recorders[whole] = new Recorder{whole, catalog};
   }
   return *recorders[whole];
 }
@@ -80,7 +81,7 @@ Recorder::Count& Recorder::count_for(const Problem& problem) {
 std::string Recorder::known_pool_of(const Problem& problem) {
   if (known_pools_.size() > 2 * kMaxWorkloads) known_pools_.clear();
   std::string& pool = known_pools_[digest(problem_key(problem))];
-  if (pool.empty()) pool = pool_of(problem);
+  if (pool.empty()) pool = pool_of(problem, catalog_);
   return pool;
 }
 
@@ -112,7 +113,7 @@ void Recorder::add_to_file() {
   if (std::none_of(pools_.begin(), pools_.end(), [](const auto& pool) { return pool.second.runs > 0; }))
     return;
   std::vector<std::pair<Count*, std::int64_t>> taken;
-  update_workloads(path_, [&](std::vector<Workload>& workloads) {
+  update_workloads(path_, catalog_.operators(), [&](std::vector<Workload>& workloads) {
     std::unordered_map<std::string, std::size_t> places;
     for (std::size_t i = 0; i < workloads.size(); ++i)
       places.try_emplace(known_pool_of(workloads[i].problem), i);

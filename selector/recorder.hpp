@@ -10,7 +10,7 @@
 #include <unordered_map>
 
 #include "core/errors.hpp"
-#include "core/problem.hpp"
+#include "kernels/catalog.hpp"
 
 namespace ft {
 
@@ -21,7 +21,7 @@ class Recorder {
 
   // One per file, for the life of the process, since plans outlive their selector. At exit it writes, or
   // warns that nothing was recorded. Refuses a path that cannot be written or holds something else.
-  static Recorder& of(const std::filesystem::path& path);
+  static Recorder& of(const std::filesystem::path& path, const Catalog& catalog);
 
   // Where to count the runs of this problem, and of the rest of its pool.
   Count& count_for(const Problem& problem);
@@ -40,7 +40,7 @@ class Recorder {
     Count runs{0};
   };
 
-  explicit Recorder(std::filesystem::path path);
+  Recorder(std::filesystem::path path, const Catalog& catalog);
 
   static void finish_all();
   static void start_in_child();
@@ -50,6 +50,7 @@ class Recorder {
   void add_to_file();
   [[nodiscard]] bool nothing_recorded() const;
 
+  const Catalog& catalog_;  // it lives as long as the process
   const std::filesystem::path path_;
   const std::filesystem::file_time_type time_at_start_;  // of the file
   bool forked_ = false;

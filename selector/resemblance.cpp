@@ -13,7 +13,7 @@ bool within(double factor, double a, double b) { return a <= factor * b && b <= 
 
 double length(const Tensor& tensor, int axis) { return static_cast<double>(tensor.sizes[axis]); }
 double ratio(const Problem& problem, int axis) {
-  return length(problem.output, axis) / length(problem.input, axis);
+  return length(problem.output(), axis) / length(problem.input(), axis);
 }
 
 // Below this range latency is the limit, and above it bandwidth, whatever the size.
@@ -24,14 +24,18 @@ double bytes(const Problem& problem) {
 }  // namespace
 
 bool resembles(const Problem& a, const Problem& b) {
-  const int inner = a.layout() == Layout::nhwc ? 1 : 3;
   const auto lengths_agree = [&](int axis) {
-    return within(kLengths, length(a.input, axis), length(b.input, axis));
+    return within(kLengths, length(a.input(), axis), length(b.input(), axis));
   };
-  const auto ratios_agree = [&](int axis) { return within(kRatios, ratio(a, axis), ratio(b, axis)); };
-  return lengths_agree(2) && lengths_agree(3) && lengths_agree(inner) && ratios_agree(2) && ratios_agree(3) &&
-         within(kBytes, bytes(a), bytes(b)) && a.input.vector_bytes(inner) == b.input.vector_bytes(inner) &&
-         a.output.vector_bytes(inner) == b.output.vector_bytes(inner);
+  const auto alignments_agree = [&](const Tensor& one, const Tensor& other) {
+    return one.vector_bytes(one.inner_axis(a.layout())) == other.vector_bytes(other.inner_axis(a.layout()));
+  };
+  for (int axis = 2; axis < a.input().rank(); ++axis) {
+    if (!lengths_agree(axis)) return false;
+    if (axis < a.output().rank() && !within(kRatios, ratio(a, axis), ratio(b, axis))) return false;
+  }
+  return lengths_agree(a.input().inner_axis(a.layout())) && within(kBytes, bytes(a), bytes(b)) &&
+         alignments_agree(a.input(), b.input()) && alignments_agree(a.output(), b.output());
 }
 
 }  // namespace ft

@@ -20,8 +20,14 @@ namespace {
                                   : "Align it; for a tensor, or plan with the alignment it has."}};
 }
 
+[[noreturn]] void refuse_shared_address(const char* output, const char* other) {
+  throw InputError{{.field = output,
+                    .value = fmt::format("the {}'s own address", other),
+                    .expected = fmt::format("memory apart from the {}", other),
+                    .remedy = "The operators do not work in place: allocate an output."}};
+}
+
 void check_pointer(const char* name, const void* pointer, int alignment) {
-  if (alignment == 0) return;
   if (pointer == nullptr || (reinterpret_cast<std::uintptr_t>(pointer) & (alignment - 1)) != 0) {
     refuse_pointer(name, pointer, alignment);
   }
@@ -32,6 +38,7 @@ void check_pointer(const char* name, const void* pointer, int alignment) {
 SelectedPlan::SelectedPlan(const Problem& problem, const Choice& choice, Device& device, Recipe recipe,
                            std::string table)
     : Plan{{.workspace_bytes = recipe.workspace_bytes, .label = to_string(choice.config)}},
+      op{problem.op()},
       config{label()},
       table{std::move(table)},
       match{choice.match},
@@ -42,23 +49,26 @@ SelectedPlan::SelectedPlan(const Problem& problem, const Choice& choice, Device&
   const Range range{range_name("load", problem, config)};
   plan_ = device.load(std::move(recipe));
   if (problem.empty()) return;
-  needed_ = {.input = problem.input.alignment,
-             .filter = problem.filter_taps() > 0 ? size_of(problem.filter_type()) : 0,
-             .output = problem.output.alignment,
-             .workspace = workspace_bytes() > 0 ? kFullAlignment : 0};
+  for (int i = 0; i < std::ssize(op.operands); ++i) {
+    const std::optional<Tensor>& tensor = problem.operands()[i];
+    if (!tensor || tensor->elements() == 0) continue;
+    const Operand& operand = op.operands[i];
+    used_.push_back({operand.name.c_str(), operand.written, operand.written ? i - op.input_count() : i,
+                     tensor->alignment});
+  }
 }
 
 void SelectedPlan::run(const RunArguments& arguments) const {
-  check_pointer("input", arguments.input, needed_.input);
-  check_pointer("filter", arguments.filter, needed_.filter);
-  check_pointer("output", arguments.output, needed_.output);
-  check_pointer("workspace", arguments.workspace, needed_.workspace);
-  if (needed_.output != 0 && arguments.output == arguments.input) {
-    throw InputError{{.field = "output",
-                      .value = "the input's own address",
-                      .expected = "memory apart from the input",
-                      .remedy = "The operators do not work in place: allocate an output."}};
+  const auto address = [&](const Used& used) {
+    return used.written ? arguments.outputs[used.index] : arguments.inputs[used.index];
+  };
+  for (auto used = used_.begin(); used != used_.end(); ++used) {
+    check_pointer(used->name, address(*used), used->alignment);
+    for (auto other = used_.begin(); used->written && other != used; ++other) {
+      if (address(*other) == address(*used)) refuse_shared_address(used->name, other->name);
+    }
   }
+  if (workspace_bytes() > 0) check_pointer("workspace", arguments.workspace, kFullAlignment);
   const Range range{range_name_};
   plan_->run(arguments);
 }
@@ -120,8 +130,8 @@ std::unique_ptr<Device> open_device(int device, const DeviceOptions& options) {
   return open_cuda_device(device, options);
 }
 
-Table load_table(const std::string& path) {
-  return path.empty() ? Table{} : parse_table(read_file(path), path);
+Table load_table(const std::string& path, const Operators& operators) {
+  return path.empty() ? Table{} : parse_table(read_file(path), path, operators);
 }
 
 }  // namespace ft

@@ -37,6 +37,7 @@ class SelectedPlan final : public Plan {
   // The same launches, with no checks and no range.
   [[nodiscard]] const Plan& bare() const { return *plan_; }
 
+  const Operator& op;
   const std::string config;
   const std::string table;  // the entry's; empty for the default rule
   const Match match;
@@ -44,10 +45,15 @@ class SelectedPlan final : public Plan {
   const std::int64_t footprint;  // roughly, on host and device together
 
  private:
-  // In bytes; 0 where the operand is not used.
-  struct Alignments {
-    int input, filter, output, workspace;
-  } needed_{};
+  // An operand that a run reads or writes.
+  struct Used {
+    const char* name;
+    bool written;
+    int index;  // among the inputs, or among the outputs
+    int alignment;
+  };
+
+  std::vector<Used> used_;  // the inputs first
   std::string range_name_;
   std::unique_ptr<Plan> plan_;
 };
@@ -83,6 +89,6 @@ class Selector {
 std::unique_ptr<Device> open_device(int device, const DeviceOptions& options);
 
 // The table at `path`; an empty one for an empty path.
-Table load_table(const std::string& path);
+Table load_table(const std::string& path, const Operators& operators);
 
 }  // namespace ft

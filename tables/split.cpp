@@ -8,6 +8,7 @@
 
 #include "core/files.hpp"
 #include "formats/table.hpp"
+#include "operators/builtin.hpp"
 
 namespace ft {
 namespace {
@@ -26,7 +27,7 @@ std::string source_for(const Table& table) {
   return fmt::format(R"(#include <array>
 #include <span>
 
-#include "core/embedded.hpp"
+#include "core/files.hpp"
 
 namespace ft {{
 
@@ -46,7 +47,7 @@ std::span<const EmbeddedFile> embedded_tables() {{
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::invalid_argument{"usage: firtune_split_table TABLE OUTPUT.cpp"};
-  const ft::Table table = ft::parse_table(ft::read_file(argv[1]), argv[1]);
+  const ft::Table table = ft::parse_table(ft::read_file(argv[1]), argv[1], ft::builtin_operators());
   ft::write_file_atomically(argv[2], ft::source_for(table), ft::Durability::cache);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

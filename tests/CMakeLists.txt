@@ -6,7 +6,7 @@ target_link_libraries(ft_test_support PUBLIC ft_cli GTest::gmock GTest::gtest fi
 target_compile_options(ft_test_support PUBLIC $<$<CONFIG:Release>:-O0>)  # they build three times as fast
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(emulation|cpu)/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(emulation|cpu|toy)/")
 if(NOT FIRTUNE_CUDA)
   list(FILTER test_sources EXCLUDE REGEX "/tests/(gpu/|device/|bench/nvtx_)")
 endif()
@@ -20,14 +20,23 @@ if(FIRTUNE_CUDA)
   add_dependencies(firtune_tests nvtx_injection)
 endif()
 
-# GPU kernels on the host. The kernels that it builds call back into the program.
-file(GLOB emulation_sources CONFIGURE_DEPENDS emulation/*.cpp)
+# An operator that only the tests know, and firtune with it.
+add_library(ft_toy STATIC toy/toy.cpp toy/families.cpp)
+firtune_embed(ft_toy embedded_toy tests/toy/*.cuh)
+target_include_directories(ft_toy PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(ft_toy PUBLIC ft_cli firtune_warnings)
+add_executable(firtune_toy toy/program.cpp)
+target_link_libraries(firtune_toy PRIVATE ft_toy)
+add_dependencies(firtune_tests firtune_toy)
+
+# GPU kernels on the host, the toy's among them. The kernels that it builds call back into the program.
+file(GLOB emulation_sources CONFIGURE_DEPENDS emulation/*.cpp toy/*_test.cpp)
 add_executable(firtune_emulation_tests ${emulation_sources})
 set_target_properties(firtune_emulation_tests PROPERTIES ENABLE_EXPORTS ON)
 target_compile_definitions(firtune_emulation_tests PRIVATE FIRTUNE_CXX="${CMAKE_CXX_COMPILER}"
                            FIRTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FIRTUNE_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_options(firtune_emulation_tests PRIVATE -fsanitize=address,undefined)
-target_link_libraries(firtune_emulation_tests PRIVATE ft_test_support GTest::gtest_main ${CMAKE_DL_LIBS})
+target_link_libraries(firtune_emulation_tests PRIVATE ft_toy ft_api ft_test_support GTest::gtest_main ${CMAKE_DL_LIBS})
 
 # The CPU's kernels and threads, built again with sanitizers. These objects take the place of the libraries'.
 file(GLOB cpu_test_sources CONFIGURE_DEPENDS cpu/*.cpp)

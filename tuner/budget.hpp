@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/identity.hpp"
+#include "core/config.hpp"
 #include "formats/workloads.hpp"
 
 namespace ft {

@@ -12,7 +12,7 @@ namespace ft {
 namespace {
 
 std::string key_of(const Trial& trial, const std::string& fingerprint) {
-  return digest(fmt::format("{} {} {} {} {}", name_of(trial.stage), trial.heat, problem_key(trial.problem),
+  return digest(fmt::format("{} {} {} {} {}", name_of(trial.stage), trial.round, problem_key(trial.problem),
                             to_string(trial.config), fingerprint));
 }
 
@@ -29,13 +29,13 @@ JournalEvaluator::JournalEvaluator(Evaluator& inner, const Catalog& catalog, con
                                    const std::filesystem::path& path, const Warn& warn)
     : inner_{inner},
       catalog_{catalog},
-      device_{device.identity},
+      device_{device},
       threads_{device.identity.kind == DeviceKind::cpu ? device.processors : 0},
       writer_{path} {
   std::unordered_set<std::string> hung;
   const auto take = [&](const JournalRecord& record) {
     const Outcome& outcome = record.outcome;
-    if (record.device != device_ || (record.threads != threads_ && !outcome.faulty())) return;
+    if (record.device != device_.identity || (record.threads != threads_ && !outcome.faulty())) return;
     const std::string key = key_of(record.trial, record.fingerprint);
     // A hang is retried once. After that it is reused, since each costs a whole timeout.
     const bool first_hang = outcome.status == Status::hung && hung.insert(key).second;
@@ -45,12 +45,12 @@ JournalEvaluator::JournalEvaluator(Evaluator& inner, const Catalog& catalog, con
       known_.erase(key);
     }
   };
-  read_journal(path, take, warn);
+  read_journal(path, catalog.operators(), take, warn);
 }
 
 std::string JournalEvaluator::fingerprint(const Trial& trial) const {
   if (trial.stage == Stage::floor) return {};
-  return catalog_.fingerprint(*catalog_.find(trial.config.family, trial.problem, device_.kind));
+  return catalog_.fingerprint(trial.config, trial.problem, device_);
 }
 
 void JournalEvaluator::compile_ahead(const std::vector<Trial>& trials) {
@@ -61,7 +61,7 @@ void JournalEvaluator::compile_ahead(const std::vector<Trial>& trials) {
 }
 
 Outcome JournalEvaluator::evaluate(const Trial& trial) {
-  JournalRecord record{.device = device_,
+  JournalRecord record{.device = device_.identity,
                        .workload = workload_,
                        .trial = trial,
                        .fingerprint = fingerprint(trial),

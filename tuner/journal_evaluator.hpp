@@ -10,7 +10,7 @@
 
 namespace ft {
 
-// Outcomes are reused only from the same device, toolchain and family source; times, only undisturbed ones
+// Outcomes are reused only from the same device, toolchain and fingerprint; times, only undisturbed ones
 // from as many CPU threads.
 class JournalEvaluator final : public Evaluator {
  public:
@@ -36,7 +36,7 @@ class JournalEvaluator final : public Evaluator {
 
   Evaluator& inner_;
   const Catalog& catalog_;
-  DeviceIdentity device_;
+  DeviceInfo device_;
   int threads_;
   JournalWriter writer_;
   std::string workload_;

@@ -60,10 +60,10 @@ Outcome outcome_of(const std::function<Outcome()>& work) try {
   return {.status = Status::failed, .reason = error.what()};
 }
 
-std::optional<std::string> why_too_big(const Problem& problem, std::int64_t reserve,
-                                       std::int64_t free_bytes) {
+std::optional<std::string> why_too_big(const References& references, const Problem& problem,
+                                       std::int64_t reserve, std::int64_t free_bytes) {
   if (problem.empty()) return {};
-  const std::int64_t bytes = Checker::bytes_for(problem) + reserve;
+  const std::int64_t bytes = Checker::bytes_for(references, problem) + reserve;
   if (bytes <= free_bytes) return {};
   return fmt::format("it needs {} of memory, and the device has {} free",
                      bytes_text(static_cast<double>(bytes)), bytes_text(static_cast<double>(free_bytes)));
@@ -86,7 +86,7 @@ void LocalEvaluator::compile_ahead(const std::vector<Trial>& trials) {
 std::vector<Problem> LocalEvaluator::probes_for(const Trial& trial) const {
   std::vector<Problem> probes = trial.problem.probes();
   std::erase_if(probes, [&](const Problem& p) {
-    return catalog_.refusal(trial.config, p, device_.info()).has_value();
+    return catalog_.why_cannot_run(trial.config, p, device_.info()).has_value();
   });
   return probes;
 }
@@ -100,7 +100,7 @@ Outcome LocalEvaluator::evaluate(const Trial& trial) {
 void LocalEvaluator::prepare(const Problem& problem, Stage stage) {
   if (!checker_ || checker_->problem() != problem) {
     timer_.reset();
-    checker_.emplace(device_, problem, CheckOptions{}, Timer::bytes_for(problem));
+    checker_.emplace(device_, references_, problem, CheckOptions{}, Timer::bytes_for(problem));
   }
   if (timer_ || stage == Stage::probe) return;
   timer_.emplace(device_, *checker_);
@@ -150,10 +150,10 @@ Outcome LocalEvaluator::probe(const Trial& trial) {
   Outcome all = check(*checker_, *load(trial.problem));
   for (auto problem = probes.begin(); all.ok() && problem != probes.end(); ++problem) {
     const auto plan = load(*problem);
-    Checker checker{device_, *problem};
+    Checker checker{device_, references_, *problem};
     Outcome outcome = check(checker, *plan);
     if (outcome.ok()) {
-      Outcome with_holes = Checker{device_, *problem, {.holes = true}}.check(*plan);
+      Outcome with_holes = Checker{device_, references_, *problem, {.holes = true}}.check(*plan);
       if (!with_holes.ok()) outcome = std::move(with_holes);
     }
     if (!outcome.ok()) {

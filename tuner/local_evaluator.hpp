@@ -13,8 +13,8 @@ namespace ft {
 
 class LocalEvaluator final : public Evaluator {
  public:
-  LocalEvaluator(const Catalog& catalog, Device& device)
-      : catalog_{catalog}, device_{device}, ahead_{device} {}
+  LocalEvaluator(const Catalog& catalog, const References& references, Device& device)
+      : catalog_{catalog}, references_{references}, device_{device}, ahead_{device} {}
 
   void compile_ahead(const std::vector<Trial>& trials) override;
   Outcome evaluate(const Trial& trial) override;
@@ -30,6 +30,7 @@ class LocalEvaluator final : public Evaluator {
   [[nodiscard]] std::vector<Problem> probes_for(const Trial& trial) const;
 
   const Catalog& catalog_;
+  const References& references_;
   Device& device_;
   CompileAhead ahead_;
   // For the problem of the latest trial.
@@ -43,7 +44,8 @@ Outcome outcome_of(const std::function<Outcome()>& work);
 
 // A message with both sizes, if a Checker for the problem and `reserve` more bytes exceed `free_bytes`. Ask
 // this first: listing the candidates of a huge problem takes many seconds.
-std::optional<std::string> why_too_big(const Problem& problem, std::int64_t reserve, std::int64_t free_bytes);
+std::optional<std::string> why_too_big(const References& references, const Problem& problem,
+                                       std::int64_t reserve, std::int64_t free_bytes);
 
 // Throws DeviceError where an earlier fault has left the device unusable to this process.
 void require_alive(Device& device);

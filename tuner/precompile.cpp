@@ -1,7 +1,6 @@
 #include "tuner/precompile.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "selector/builtin_table.hpp"
@@ -10,8 +9,6 @@
 namespace ft {
 namespace {
 
-constexpr int kMostProcessors = 256;
-
 // A choice depends on the card's model and on its number of multiprocessors, which the architecture does
 // not fix. So this lists each model in the table and one unknown model, each with every possible number.
 std::vector<DeviceInfo> all_cards(const Architecture& architecture, const Table& table) {
@@ -19,12 +16,9 @@ std::vector<DeviceInfo> all_cards(const Architecture& architecture, const Table&
   for (const DeviceTable& section : table.devices) {
     if (section.device.architecture == architecture.name()) models.insert(section.device.name);
   }
-  std::vector<int> processors(kMostProcessors);
-  std::iota(processors.begin(), processors.end(), 1);
   std::vector<DeviceInfo> cards;
   for (const std::string& model : models) {
-    for (DeviceInfo& card : cards_of(architecture.capability, model, processors))
-      cards.push_back(std::move(card));
+    for (DeviceInfo& card : all_cards_of(architecture.capability, model)) cards.push_back(std::move(card));
   }
   return cards;
 }
@@ -55,7 +49,7 @@ std::vector<GpuKernel> kernels_to_precompile(const std::vector<Workload>& worklo
     for (const TableEntry& entry : section.entries) {
       if (section.device.kind != DeviceKind::cuda || !classes.contains(entry.problem.class_label())) continue;
       const DeviceInfo& card = cards.back();
-      if (catalog.refusal(entry.config, entry.problem, card)) continue;
+      if (catalog.why_cannot_run(entry.config, entry.problem, card)) continue;
       if (allow_nondeterministic ||
           catalog.find(entry.config.family, entry.problem, DeviceKind::cuda)->deterministic)
         add_kernels(catalog.lower(entry.config, entry.problem, card), kernels);

@@ -19,7 +19,8 @@ Outcome recheck(const TableEntry& entry, Evaluator& evaluator) try {
 // alone.
 class PendingVerdicts {
  public:
-  PendingVerdicts(std::string path, const DeviceInfo& device) : path_{std::move(path)}, device_{device} {}
+  PendingVerdicts(std::string path, const Operators& operators, const DeviceInfo& device)
+      : path_{std::move(path)}, operators_{operators}, device_{device} {}
 
   void pass(const TableEntry& checked) { pending_[problem_key(checked.problem)] = {checked, true}; }
 
@@ -42,7 +43,7 @@ class PendingVerdicts {
   }
 
   void write() {
-    if (!pending_.empty()) update_table(path_, [&](Table& table) { apply(table); });
+    if (!pending_.empty()) update_table(path_, operators_, [&](Table& table) { apply(table); });
     for (const JournalRecord& record : failures_) JournalWriter{journal_path(path_)}.append(record);
     pending_.clear();
     failures_.clear();
@@ -75,6 +76,7 @@ class PendingVerdicts {
   }
 
   std::string path_;
+  const Operators& operators_;
   const DeviceInfo& device_;
   std::unordered_map<std::string, std::pair<TableEntry, bool>> pending_;  // by problem, and whether it passed
   std::vector<JournalRecord> failures_;
@@ -89,19 +91,18 @@ void refresh(const std::filesystem::path& path, const std::vector<TableEntry>& e
              const std::function<void(const RefreshedEntry&)>& report) {
   // Compiling takes most of the time, so the kernels of all entries and their probes are queued first.
   for (const TableEntry& entry : entries) {
-    if (!entry.problem.empty() && !catalog.refusal(entry.config, entry.problem, device))
+    if (!entry.problem.empty() && !catalog.why_cannot_run(entry.config, entry.problem, device))
       evaluator.compile_ahead({{entry.problem, entry.config, Stage::probe}});
   }
 
-  PendingVerdicts verdicts{path, device};
+  PendingVerdicts verdicts{path, catalog.operators(), device};
   for (TableEntry entry : entries) {
-    if (const auto why = catalog.refusal(entry.config, entry.problem, device)) {
+    if (const auto why = catalog.why_cannot_run(entry.config, entry.problem, device)) {
       report({entry, RefreshVerdict::retired, failed_config(entry) ? "it failed an earlier check" : *why});
       continue;
     }
     const Outcome outcome = recheck(entry, evaluator);
-    entry.fingerprint =
-        catalog.fingerprint(*catalog.find(entry.config.family, entry.problem, device.identity.kind));
+    entry.fingerprint = catalog.fingerprint(entry.config, entry.problem, device);
     entry.error = outcome.error.value_or(0);
     if (outcome.ok()) {
       verdicts.pass(entry);

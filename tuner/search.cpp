@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "core/arithmetic.hpp"
 #include "core/errors.hpp"
-#include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "formats/table.hpp"
 
@@ -143,14 +143,14 @@ class Search {
     std::size_t rounds = 0;
     for (; !all_timed() && rounds < 2 * wanted && (rounds < fewest_rounds || limits_.may_repeat());
          ++rounds) {
-      const std::string heat = fmt::format("{}/{}", id, rounds + 1);
-      const Outcome floor = evaluator_.evaluate({.problem = problem_, .stage = Stage::floor, .heat = heat});
+      const std::string round = fmt::format("{}/{}", id, rounds + 1);
+      const Outcome floor = evaluator_.evaluate({.problem = problem_, .stage = Stage::floor, .round = round});
       if (!floor.ok()) throw DeviceError{"the copy floor could not be timed: " + floor.reason};
       if (!floor.conditions.disturbed()) floors.push_back(*floor.time_us);
       result_.floor_us = floors.empty() ? *floor.time_us : median(floors);
       for (const std::size_t i : finalists) {
         const Outcome outcome = evaluator_.evaluate(
-            {.problem = problem_, .config = candidate(i).config, .stage = Stage::final, .heat = heat});
+            {.problem = problem_, .config = candidate(i).config, .stage = Stage::final, .round = round});
         if (!outcome.ok()) {
           result_.measured[i].outcome = outcome;
           return {};

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "formats/records.hpp"
-#include "selector/lookup.hpp"
+#include "selector/coverage.hpp"
 
 namespace ft {
 
@@ -71,8 +71,15 @@ void TableUnion::resolve_clash(SourcedEntry& incumbent, SourcedEntry challenger)
 TableUnion::EntryState TableUnion::state_of(const SourcedEntry& one) const {
   const TableEntry& entry = one.entry;
   if (why_retired(entry, devices_[one.device], catalog_)) return EntryState::retired;
-  const Family& family = *catalog_.find(entry.config.family, entry.problem, devices_[one.device].kind);
-  return entry.fingerprint == catalog_.fingerprint(family) ? EntryState::checked : EntryState::stale;
+  // A launch may depend on the card's number of multiprocessors, which a table does not record.
+  const DeviceIdentity& device = devices_[one.device];
+  const std::vector<DeviceInfo> candidates = device.kind == DeviceKind::cpu
+                                                 ? std::vector<DeviceInfo>{{device}}
+                                                 : all_cards_of(DeviceInfo{device}.capability(), device.name);
+  const auto matches = [&](const DeviceInfo& card) {
+    return entry.fingerprint == catalog_.fingerprint(entry.config, entry.problem, card);
+  };
+  return std::ranges::any_of(candidates, matches) ? EntryState::checked : EntryState::stale;
 }
 
 // The faster wins, with two exceptions: a retired entry loses to one that can run, and of two entries with

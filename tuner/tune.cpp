@@ -18,17 +18,16 @@ namespace ft {
 namespace {
 
 std::optional<TableEntry> entry_for(const Workload& workload, const SearchResult& result,
-                                    const Catalog& catalog, DeviceKind kind) {
+                                    const Catalog& catalog, const DeviceInfo& device) {
   if (!result.winner) return {};
   const auto& [winner, outcome] = result.measured[*result.winner];
-  TableEntry entry{
-      .name = workload.name,
-      .problem = workload.problem,
-      .config = winner.config,
-      .fingerprint = catalog.fingerprint(*catalog.find(winner.config.family, workload.problem, kind)),
-      .time_us = *outcome.time_us,
-      .floor_us = result.floor_us,
-      .error = outcome.error.value_or(0)};
+  TableEntry entry{.name = workload.name,
+                   .problem = workload.problem,
+                   .config = winner.config,
+                   .fingerprint = catalog.fingerprint(winner.config, workload.problem, device),
+                   .time_us = *outcome.time_us,
+                   .floor_us = result.floor_us,
+                   .error = outcome.error.value_or(0)};
   for (const Measured& measured : result.measured) {
     if (measured.candidate.is_default) entry.default_us = measured.outcome.time_us;
     if (measured.candidate.is_stock) entry.stock_us = measured.outcome.time_us;
@@ -170,7 +169,8 @@ class Run {
     const std::optional<Config> untuned = options_.thin ? std::nullopt : options_.untuned(problem);
     std::vector<Config> configs = catalog_.candidates(problem, device_, options_.filter);
     for (const std::optional<Config>& config : {untuned, incumbent}) {
-      if (config && std::ranges::count(configs, *config) == 0 && !catalog_.refusal(*config, problem, device_))
+      if (config && std::ranges::count(configs, *config) == 0 &&
+          !catalog_.why_cannot_run(*config, problem, device_))
         configs.push_back(*config);
     }
 
@@ -281,7 +281,7 @@ class Run {
       return finish(job);
     }
     measured_ += std::ssize(job.done.result.measured) - earlier;
-    job.done.entry = entry_for(workload, job.done.result, catalog_, device_.identity.kind);
+    job.done.entry = entry_for(workload, job.done.result, catalog_, device_);
     if (const auto old = incumbents_.find(problem_key(workload.problem)); old != incumbents_.end())
       reconcile(job.done, old->second);
     if (job.done.entry) winners_.add(workload.problem, job.done.entry->config);
@@ -323,9 +323,11 @@ std::vector<TableEntry> tune(const std::vector<Workload>& workloads, const Catal
                              const DeviceInfo& device, Evaluator& evaluator, const TuneOptions& options,
                              const TuneEvents& events) {
   // Reading the table first refuses now what could not be kept later.
-  Run run{workloads, read_table_if_any(options.table), catalog, device, evaluator, options, events};
+  Run run{
+      workloads, read_table_if_any(options.table, catalog.operators()), catalog, device, evaluator, options,
+      events};
   std::vector<TableEntry> entries = run.tune_all();
-  update_table(options.table, [&](Table& table) { run.store(entries, table); });
+  update_table(options.table, catalog.operators(), [&](Table& table) { run.store(entries, table); });
   return entries;
 }
 

@@ -13,8 +13,10 @@ namespace {
 class Verifier {
  public:
   // Throws OutOfMemory where the workload does not fit.
-  Verifier(Device& device, const Workload& workload) : device_{device}, random_{device, workload.problem} {
-    if (workload.answer) known_.emplace(device, workload.problem, CheckOptions{.given = &*workload.answer});
+  Verifier(Device& device, const References& references, const Workload& workload)
+      : device_{device}, random_{device, references, workload.problem} {
+    if (workload.answer)
+      known_.emplace(device, references, workload.problem, CheckOptions{.given = &*workload.answer});
   }
 
   // Checks random values against the reference. If there is a known answer, then checks its values against
@@ -40,16 +42,17 @@ class Verifier {
 };
 
 VerifiedWorkload verify_workload(const Workload& workload, const std::vector<Config>& configs,
-                                 const Catalog& catalog, Device& device) try {
+                                 const Catalog& catalog, const References& references, Device& device) try {
   if (configs.empty()) return {};
   const Problem& problem = workload.problem;
   const DeviceKind kind = device.info().identity.kind;
-  Verifier verifier{device, workload};
+  Verifier verifier{device, references, workload};
   VerifiedWorkload result;
   for (const Config& config : configs) {
     const bool is_stock = catalog.find(config.family, problem, kind)->stock;
     const Outcome outcome = verifier.verify(catalog.lower(config, problem, device.info()), is_stock);
-    result.configs.push_back({config, outcome, catalog.excuses(outcome.status, config, problem, kind)});
+    result.configs.push_back(
+        {config, outcome, catalog.is_expected_failure(outcome.status, config, problem, kind)});
   }
   return result;
 } catch (const OutOfMemory& error) {
@@ -58,12 +61,12 @@ VerifiedWorkload verify_workload(const Workload& workload, const std::vector<Con
 
 }  // namespace
 
-void verify(const std::vector<Workload>& workloads, const Catalog& catalog, Device& device,
-            const std::function<std::vector<Config>(std::size_t index)>& configs_for,
+void verify(const std::vector<Workload>& workloads, const Catalog& catalog, const References& references,
+            Device& device, const std::function<std::vector<Config>(std::size_t index)>& configs_for,
             const std::function<void(std::size_t index, const VerifiedWorkload&)>& report) {
   constexpr std::size_t kLookahead = 16;
   const auto too_big = [&, free_bytes = device.free_bytes()](std::size_t index) {
-    return why_too_big(workloads[index].problem, 0, free_bytes);
+    return why_too_big(references, workloads[index].problem, 0, free_bytes);
   };
   CompileAhead ahead{device};
   std::deque<std::vector<Config>> upcoming;
@@ -76,7 +79,7 @@ void verify(const std::vector<Workload>& workloads, const Catalog& catalog, Devi
     }
     const std::optional<std::string> why = too_big(index);
     report(index, why ? VerifiedWorkload{.too_big = why}
-                      : verify_workload(workloads[index], upcoming.front(), catalog, device));
+                      : verify_workload(workloads[index], upcoming.front(), catalog, references, device));
   }
 }
 

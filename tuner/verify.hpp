@@ -8,6 +8,7 @@
 
 #include "formats/workloads.hpp"
 #include "kernels/catalog.hpp"
+#include "reference/reference.hpp"
 
 namespace ft {
 
@@ -24,8 +25,8 @@ struct VerifiedWorkload {
 
 // Checks the configurations that `configs_for` gives for the workload of each index, and passes the results
 // to `report` in order. Kernels are compiled ahead, so `configs_for` is called some workloads earlier.
-void verify(const std::vector<Workload>& workloads, const Catalog& catalog, Device& device,
-            const std::function<std::vector<Config>(std::size_t index)>& configs_for,
+void verify(const std::vector<Workload>& workloads, const Catalog& catalog, const References& references,
+            Device& device, const std::function<std::vector<Config>(std::size_t index)>& configs_for,
             const std::function<void(std::size_t index, const VerifiedWorkload&)>& report);
 
 }  // namespace ft

@@ -119,7 +119,8 @@ OrderedJson to_json(const Trial& trial) {
 
 }  // namespace
 
-WorkerEvaluator::WorkerEvaluator(WorkerOptions options) : options_{std::move(options)}, device_{start()} {}
+WorkerEvaluator::WorkerEvaluator(const References& references, WorkerOptions options)
+    : references_{references}, options_{std::move(options)}, device_{start()} {}
 
 DeviceInfo WorkerEvaluator::start() {
   prepared_.reset();
@@ -177,7 +178,8 @@ void WorkerEvaluator::compile_ahead(const std::vector<Trial>& trials) {
 }
 
 void WorkerEvaluator::require_fits(const Problem& problem) const {
-  if (const auto why = why_too_big(problem, Timer::bytes_for(problem), free_bytes_)) throw OutOfMemory{*why};
+  if (const auto why = why_too_big(references_, problem, Timer::bytes_for(problem), free_bytes_))
+    throw OutOfMemory{*why};
 }
 
 void WorkerEvaluator::prepare(const Trial& trial) {
@@ -218,9 +220,9 @@ void tie_lifetime_to_tuner() {
   ::setrlimit(RLIMIT_CORE, &none);
 }
 
-Outcome answer(const Fields& request, LocalEvaluator& evaluator) {
+Outcome answer(const Fields& request, const Operators& operators, LocalEvaluator& evaluator) {
   Problem problem;
-  request.object("problem", [&](const Fields& fields) { problem = read_problem(fields); });
+  request.object("problem", [&](const Fields& fields) { problem = read_problem(fields, operators); });
   const auto trial_of = [&](const Fields& fields) {
     Trial trial = read_trial(fields);
     trial.problem = problem;
@@ -248,7 +250,8 @@ bool is_alive(Device& device) {
 
 }  // namespace
 
-void serve_tuner(const Catalog& catalog, const std::function<std::unique_ptr<Device>()>& open_device) {
+void serve_tuner(const Catalog& catalog, const References& references,
+                 const std::function<std::unique_ptr<Device>()>& open_device) {
   tie_lifetime_to_tuner();
   const Channel tuner{STDIN_FILENO};
   std::unique_ptr<Device> device;
@@ -263,10 +266,10 @@ void serve_tuner(const Catalog& catalog, const std::function<std::unique_ptr<Dev
   greeting["free_bytes"] = device->free_bytes();
   tuner.send(one_line(greeting));
 
-  LocalEvaluator evaluator{catalog, *device};
+  LocalEvaluator evaluator{catalog, references, *device};
   while (const std::optional<std::string> line = tuner.receive(nullptr)) {
     const Json request = parse_json(*line);
-    Outcome outcome = outcome_of([&] { return answer(Fields{request}, evaluator); });
+    Outcome outcome = outcome_of([&] { return answer(Fields{request}, catalog.operators(), evaluator); });
     if (outcome.status == Status::failed && !is_alive(*device)) outcome.status = Status::crashed;
     OrderedJson reply;
     write_outcome(outcome, reply);

@@ -17,6 +17,7 @@
 #include "device/device.hpp"
 #include "formats/json.hpp"
 #include "kernels/catalog.hpp"
+#include "reference/reference.hpp"
 #include "tuner/evaluator.hpp"
 
 namespace ft {
@@ -66,7 +67,7 @@ struct WorkerOptions {
 class WorkerEvaluator final : public Evaluator {
  public:
   // Throws NoDevice.
-  explicit WorkerEvaluator(WorkerOptions options);
+  WorkerEvaluator(const References& references, WorkerOptions options);
 
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
 
@@ -81,6 +82,7 @@ class WorkerEvaluator final : public Evaluator {
   Outcome ask(const char* verb, const Problem& problem, OrderedJson request, double seconds);
   [[nodiscard]] double timeout() const;
 
+  const References& references_;
   WorkerOptions options_;
   std::optional<ChildProcess> worker_;
   std::optional<Problem> prepared_;
@@ -90,6 +92,7 @@ class WorkerEvaluator final : public Evaluator {
 };
 
 // The worker's side: answers requests on standard input, which is a Channel, until that closes.
-void serve_tuner(const Catalog& catalog, const std::function<std::unique_ptr<Device>()>& open_device);
+void serve_tuner(const Catalog& catalog, const References& references,
+                 const std::function<std::unique_ptr<Device>()>& open_device);
 
 }  // namespace ft

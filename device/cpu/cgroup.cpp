@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 
 namespace ft {

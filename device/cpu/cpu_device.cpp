@@ -44,10 +44,9 @@ class CpuPlan final : public Plan {
   CpuPlan(Recipe recipe, int threads) : Plan{recipe}, recipe_{std::move(recipe)}, threads_{threads} {}
 
   void run(const RunArguments& run) const override {
-    const OperandAddresses addresses{run, recipe_.constants.data()};
     for (const Launch& launch : recipe_.launches) {
       const auto& call = std::get<CpuCall>(launch.call);
-      const KernelArguments arguments = addresses.of(launch);
+      const KernelArguments arguments = resolve_bindings(launch, run, recipe_.constants.data());
       parallel_for(threads_, call.tasks, [&](std::int64_t index) { call.task(arguments, index); });
     }
   }

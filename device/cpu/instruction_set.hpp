@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/identity.hpp"
+#include "core/config.hpp"
 
 namespace ft {
 

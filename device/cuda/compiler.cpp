@@ -108,7 +108,7 @@ void Compiler::keep(const GpuKernel& kernel) const {
 std::string Compiler::name_in_cache(const GpuKernel& kernel) const {
   const std::string headers = Sources::digest(options_.sources.closure({kernel.file}));
   return fmt::format("{}/{}-{}.nvrtc", target_, kernel.name,
-                     digest(kernel.source() + headers + join(Nvrtc::options(target_), " ")));
+                     digest(kernel.source() + headers + join(compiler_options(target_), " ")));
 }
 
 std::optional<std::string> Compiler::cached(const std::string& name) const {

@@ -17,7 +17,7 @@ CUcontext retain_primary(CUdevice device) {
 }  // namespace
 
 Code::Code(std::string kernel_name, std::string cubin_or_ptx)
-    : name{std::move(kernel_name)}, bytes{std::move(cubin_or_ptx)}, digest{ft::digest(bytes)} {}
+    : name{std::move(kernel_name)}, bytes{std::move(cubin_or_ptx)}, key{name + digest(bytes)} {}
 
 Context& Context::of(CUdevice device) {
   const BesideCapture beside;
@@ -56,7 +56,7 @@ Buffer Context::allocate(std::int64_t bytes) const {
 Function Context::function(const Code& code) {
   const Driver& api = driver();
   const std::lock_guard lock{mutex_};
-  if (const auto known = functions_.find(code.digest); known != functions_.end()) return known->second;
+  if (const auto known = functions_.find(code.key); known != functions_.end()) return known->second;
 
   const InContext in{handle_};
   const BesideCapture beside;
@@ -72,7 +72,7 @@ Function Context::function(const Code& code) {
   check(api.cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                most - resources.shared_bytes),
         "allowing a kernel its shared memory");
-  return functions_[code.digest] = function;
+  return functions_[code.key] = function;
 }
 
 }  // namespace ft

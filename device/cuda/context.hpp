@@ -17,7 +17,7 @@ struct Code {
 
   std::string name;
   std::string bytes;
-  std::string digest;
+  std::string key;  // the name and a digest of the bytes, which may hold other kernels too
 };
 
 // A loaded one.
@@ -59,7 +59,7 @@ class Context {
   WeightStore weights_;
 
   std::mutex mutex_;
-  std::unordered_map<std::string, Function> functions_;  // by the code's digest
+  std::unordered_map<std::string, Function> functions_;  // by the code's key
 };
 
 inline CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }

@@ -37,14 +37,13 @@ void CudaPlan::run(const RunArguments& run) const {
   const auto& [context, functions, weights] = latest->context.alive() ? *latest : load();
   const InContext in{context.handle(), /*or_green_one_of=*/device_};
   auto* const stream = static_cast<CUstream>(run.stream);
-  const OperandAddresses addresses{run, weights ? weights->address() : nullptr};
   for (std::size_t i = 0; i < functions.size(); ++i) {
     const auto& call = std::get<GpuCall>(recipe_.launches[i].call);
-    KernelArguments arguments = addresses.of(recipe_.launches[i]);
-    std::array<void*, 4> pointers{&arguments.source, &arguments.weights, &arguments.target,
-                                  const_cast<void*>(arguments.parameters)};
+    KernelArguments arguments =
+        resolve_bindings(recipe_.launches[i], run, weights ? weights->address() : nullptr);
+    auto addresses = arguments.addresses();
     check(driver().cuLaunchKernel(functions[i].handle, call.grid.x, call.grid.y, call.grid.z, call.block.x,
-                                  call.block.y, call.block.z, call.shared_bytes, stream, pointers.data(),
+                                  call.block.y, call.block.z, call.shared_bytes, stream, addresses.data(),
                                   nullptr),
           "launching a kernel");
     if (weights) Weights::note_launch(weights, stream);

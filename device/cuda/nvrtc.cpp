@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "device/cuda/library.hpp"
+#include "device/recipe.hpp"
 
 namespace ft {
 
@@ -106,11 +107,6 @@ std::string Nvrtc::try_open(const std::string& path, int capability, int driver_
   return {};
 }
 
-std::vector<std::string> Nvrtc::options(const std::string& target) {
-  return {"--gpu-architecture=" + target, "--std=c++17", "--device-as-default-execution-space",
-          "--generate-line-info"};
-}
-
 std::string Nvrtc::compile(const std::string& name, const std::string& source,
                            const Sources::Files& headers) const {
   std::vector<const char*> paths;
@@ -132,7 +128,7 @@ std::string Nvrtc::compile(const std::string& name, const std::string& source,
     return bytes;
   };
   if (result == NVRTC_SUCCESS) {
-    const std::vector<std::string> flags = options(target_);
+    const std::vector<std::string> flags = compiler_options(target_);
     // NVRTC before 12.6.2 leaves the thread in the C locale, in which Python cannot read UTF-8.
     const locale_t locale = uselocale(nullptr);
     result = api_->nvrtcCompileProgram(program, static_cast<int>(flags.size()), c_strings(flags).data());

@@ -22,7 +22,6 @@ class Nvrtc {
   [[nodiscard]] bool makes_ptx() const { return target_.starts_with("compute_"); }
   // The capabilities for which it makes cubins, in rising order.
   [[nodiscard]] const std::vector<int>& supported() const { return supported_; }
-  [[nodiscard]] static std::vector<std::string> options(const std::string& target);
 
   // A cubin or PTX. Safe from many threads. Throws DeviceError with the compiler's log.
   [[nodiscard]] std::string compile(const std::string& name, const std::string& source,

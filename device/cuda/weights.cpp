@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "device/cuda/context.hpp"
 #include "device/fork.hpp"

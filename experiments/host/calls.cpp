@@ -27,6 +27,28 @@ void repeated_lookup(benchmark::State& state) {
 }
 BENCHMARK(repeated_lookup);
 
+// The same through the general entry point, from a problem's handle.
+void repeated_lookup_by_handle(benchmark::State& state) {
+  const firtune_operand input{.struct_size = sizeof input,
+                              .name = "input",
+                              .rank = 4,
+                              .sizes = {4, 3, 64, 64},
+                              .strides = {12288, 4096, 64, 1}};
+  firtune_selector* selector = nullptr;
+  firtune_problem* problem = nullptr;
+  firtune_selector_create(nullptr, &selector);
+  firtune_problem_create("upfirdn2d", nullptr, 0, &input, 1, &problem);
+  while (state.KeepRunning()) {
+    firtune_plan* plan = nullptr;
+    if (firtune_plan_problem(selector, problem, FIRTUNE_CPU, nullptr, &plan) != FIRTUNE_OK)
+      state.SkipWithError(firtune_last_error());
+    firtune_plan_release(plan);
+  }
+  firtune_problem_destroy(problem);
+  firtune_selector_destroy(selector);
+}
+BENCHMARK(repeated_lookup_by_handle);
+
 // Plan::run with all of its checks, and the arithmetic of one output.
 void cpu_run_of_one_output(benchmark::State& state) {
   const firtune::Plan plan = firtune::Selector{}.plan(blur({1, 1, 1, 1}), firtune::Device::cpu());

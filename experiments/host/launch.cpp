@@ -8,12 +8,13 @@
 #include "device/cuda/compiler.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/cuda_plan.hpp"
-#include "kernels/catalog.hpp"
+#include "operators/upfirdn2d.hpp"
+#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
 
-constexpr Shape kShape{1, 1, 16, 16};
+constexpr firtune::Shape kShape{1, 1, 16, 16};
 
 // Few enough that the launch queue never fills, so that no launch waits for the GPU.
 template <class Call>
@@ -35,14 +36,14 @@ Function load_function(const Device& device, const DeviceOptions& options, const
 
 // The two take turns. The counters are per launch.
 void gpu_run_beside_bare_launch(benchmark::State& state) {
-  const Catalog catalog{builtin_families(), builtin_sources()};
+  const Catalog& catalog = builtin_catalog();
   DeviceOptions options{.sources = catalog.sources()};
   options.read_environment();
   const auto device = open_cuda_device(0, options);
   const InContext in{Context::of(0).handle()};
   const Buffer memory = device->allocate(3 << 12);
-  const RunArguments run{memory.get(), memory.get() + (1 << 12), memory.get() + (2 << 12), nullptr,
-                         device->stream()};
+  const RunArguments run{
+      {memory.get(), memory.get() + (1 << 12)}, {memory.get() + (2 << 12)}, nullptr, device->stream()};
 
   const firtune::Plan plan = firtune::Selector{}.plan(
       firtune::Problem::upfirdn2d({.filter_shape = {4, 4}},
@@ -50,14 +51,13 @@ void gpu_run_beside_bare_launch(benchmark::State& state) {
       firtune::Device::cuda());
 
   const Upfirdn2d op{.x = {.taps = 4}, .y = {.taps = 4}, .filter = FilterForm::full};
-  const Problem problem = Problem::dense(op, DType::float32, kShape, Layout::nchw);
+  const Problem problem = Problem::dense(op, DType::float32, Shape{kShape}, Layout::nchw);
   const Config config = catalog.default_config(problem, device->info());
   const Launch launch = catalog.lower(config, problem, device->info()).launches.front();
   const auto& call = std::get<GpuCall>(launch.call);
   const Function function = load_function(*device, options, call.kernel);
-  KernelArguments arguments = OperandAddresses{run, nullptr}.of(launch);
-  std::array<void*, 4> pointers{&arguments.source, &arguments.weights, &arguments.target,
-                                const_cast<void*>(arguments.parameters)};
+  KernelArguments arguments = resolve_bindings(launch, run, nullptr);
+  auto addresses = arguments.addresses();
   auto* const launch_kernel = driver().cuLaunchKernel;
 
   double bare = 0;
@@ -65,12 +65,12 @@ void gpu_run_beside_bare_launch(benchmark::State& state) {
   while (state.KeepRunning()) {
     bare += nanoseconds_per_launch(*device, [&] {
       check(launch_kernel(function.handle, call.grid.x, call.grid.y, call.grid.z, call.block.x, call.block.y,
-                          call.block.z, call.shared_bytes, static_cast<CUstream>(run.stream), pointers.data(),
-                          nullptr),
+                          call.block.z, call.shared_bytes, static_cast<CUstream>(run.stream),
+                          addresses.data(), nullptr),
             "launching a kernel");
     });
     planned += nanoseconds_per_launch(*device, [&] {
-      plan.run({run.input, run.filter, run.output, nullptr, run.stream});
+      plan.run({run.inputs[0], run.inputs[1], run.outputs[0], nullptr, run.stream});
     });
   }
   device->synchronize();

@@ -6,7 +6,7 @@
 
 namespace ft {
 
-// Returns `visit(T{})` for the element type T of `dtype`.
+// Returns `visit(T{})` for the element type T of `dtype`, which is a float type.
 template <class Visitor>
 auto with_element(DType dtype, Visitor visit) {
   switch (dtype) {
@@ -16,10 +16,15 @@ auto with_element(DType dtype, Visitor visit) {
       return visit(BFloat16{});
     case DType::float32:
       return visit(float{});
-    case DType::float64:
-      break;
+    default:
+      return visit(double{});
   }
-  return visit(double{});
+}
+
+// The same, for uint8 too.
+template <class Visitor>
+auto with_any_element(DType dtype, Visitor visit) {
+  return dtype == DType::uint8 ? visit(static_cast<unsigned char>(0)) : with_element(dtype, visit);
 }
 
 }  // namespace ft

@@ -1,4 +1,4 @@
-// The four element types, and their conversions to and from the type in which sums are kept.
+// The element types, and their conversions to and from the type in which sums are kept.
 //
 // The GPU converts with PTX. The host, and bfloat16 below sm_80, use integer operations that give the
 // same results: round to nearest even, and keep infinities and NaNs.
@@ -18,12 +18,14 @@ struct BFloat16 {
 
 // By the number of its DType.
 template <int kType>
-using Element = typename Choose<(kType < 2), typename Choose<kType == 0, Half, BFloat16>::Type,
-                                typename Choose<kType == 2, float, double>::Type>::Type;
+using Element = typename Choose<
+    (kType < 2), typename Choose<kType == 0, Half, BFloat16>::Type,
+    typename Choose<kType == 2, float, typename Choose<kType == 3, double, unsigned char>::Type>::Type>::Type;
 
 template <class T>
 using Accumulator = typename Choose<sizeof(T) == 8, double, float>::Type;
 
+FT_INLINE float widen(unsigned char value) { return value; }
 FT_INLINE float widen(float value) { return value; }
 FT_INLINE double widen(double value) { return value; }
 FT_INLINE float widen(BFloat16 value) {

@@ -1,4 +1,8 @@
-// What only a GPU kernel has: an entry point, shared memory, asynchronous copies, shuffles and atomics.
+// What only a GPU kernel has: shared memory, asynchronous copies, shuffles and atomics.
+//
+// A 1 after the threads in a kernel's __launch_bounds__ asks for eager loads. Left alone, the compiler saves
+// registers by moving each load down to its use, so that few are in flight. Told that one block to a
+// multiprocessor is enough, it issues them all first.
 //
 // The emulation in tests/ defines FT_EMULATED and its own forms of these.
 #pragma once
@@ -6,16 +10,6 @@
 #include "kernels/common/pack.cuh"
 
 #ifndef FT_EMULATED
-
-// Opens the definition of the kernel. The arguments are those of KernelArguments in device/recipe.hpp.
-//
-// After the type come the most threads in a block and, optionally, 1 for eager loads. Left alone, the
-// compiler saves registers by moving each load down to its use, so that few are in flight. Told that one
-// block to a multiprocessor will do, it issues them all first.
-#define FT_KERNEL(Parameters, ...)                                                      \
-  extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                             \
-      FT_KERNEL_NAME(const void* __restrict__ source, const void* __restrict__ weights, \
-                     void* __restrict__ target, const Parameters p)
 
 extern __shared__ __align__(16) char ft_shared_memory[];
 

@@ -1,4 +1,5 @@
-// What lets one text compile under NVRTC and on the host. Kernels include no toolkit header.
+// Integer helpers, and what lets one text compile under NVRTC and on the host. Kernels include no toolkit
+// header.
 #pragma once
 
 #ifdef __CUDACC_RTC__
@@ -65,5 +66,28 @@ FT_INLINE To reinterpreted(From from) {
 #endif
   return to;
 }
+
+// Division by a number that is fixed for a launch, as a multiplication and a shift.
+// The divisor is from 1 to 2^31 - 1, and dividends are from 0 to 2^31 - 1.
+struct Divisor {
+  int value;
+  unsigned multiplier;
+  int shift;
+
+  static constexpr Divisor of(i64 value) {
+    int shift = 0;
+    while ((i64{1} << shift) < value) ++shift;
+    const u64 multiplier = (((u64{1} << shift) - value) << 32) / value + 1;
+    return {static_cast<int>(value), static_cast<unsigned>(multiplier), shift};
+  }
+
+  // Divides `index` in place and returns the remainder: takes the fastest coordinate off a flat index.
+  FT_INLINE int divmod(int& index) const {
+    const auto dividend = static_cast<unsigned>(index);
+    const auto high = static_cast<unsigned>(static_cast<u64>(dividend) * multiplier >> 32);
+    index = static_cast<int>((high + dividend) >> shift);
+    return static_cast<int>(dividend) - index * value;
+  }
+};
 
 }  // namespace ft

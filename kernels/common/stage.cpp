@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 
 namespace ft {
 

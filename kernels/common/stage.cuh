@@ -1,4 +1,5 @@
-// Copies a window of planar rows into shared memory, with zeros where it leaves the plane.
+// Copies a window of planar rows into shared memory, with zeros where it leaves the plane; and a tile of
+// outputs back.
 //
 // Copies are asynchronous, so the whole window is in flight at once, and take kChunk elements each. The
 // window starts at a multiple of kChunk.
@@ -8,9 +9,23 @@
 // memory, and readers shift it back.
 #pragma once
 
-#include "kernels/common/gpu.cuh"
-#include "kernels/common/stage_params.cuh"
 #include "kernels/common/views.cuh"
+
+namespace ft {
+
+// How a block copies a window of some planes into shared memory.
+struct Staging {
+  Divisor chunks;  // copies along one row
+  Divisor groups;  // threads that share a column of chunks, each taking every groups-th row
+  Divisor rows;    // per plane
+  int pitch;       // elements from one row to the next; a multiple of 16 bytes
+};
+
+}  // namespace ft
+
+#ifdef FT_KERNEL_NAME  // the host reads no further
+
+#include "kernels/common/gpu.cuh"
 
 namespace ft {
 
@@ -21,7 +36,7 @@ FT_INLINE void stage_row_ends(const T* planes, int plane_count, const PlanarView
                               const Staging& s, T* staged) {
   for (int item = thread_index(); item < plane_count * s.rows.value * 2; item += block_threads()) {
     int plane = item / 2;
-    const int y = y0 + s.rows.peel(plane);
+    const int y = y0 + s.rows.divmod(plane);
     const T* row = planes + plane * view.plane_stride + static_cast<i64>(y) * view.row_stride;
     const bool right = item % 2 == 1;
     const int x = right ? view.width - 1 : 0;
@@ -40,8 +55,8 @@ FT_INLINE void stage_window(const T* planes, int plane_count, const PlanarView& 
   const int stride = s.groups.value;  // even with kShifted, so that a thread's rows are all shifted or none
   for (int item = thread_index(); item < plane_count * stride * s.chunks.value; item += block_threads()) {
     int plane = item;
-    const int column = s.chunks.peel(plane) * kChunk;
-    const int first_row = s.groups.peel(plane);
+    const int column = s.chunks.divmod(plane) * kChunk;
+    const int first_row = s.groups.divmod(plane);
     const T* from = planes + plane * view.plane_stride + static_cast<i64>(y0 + first_row) * view.row_stride;
     const int x = x0 + column - (kShifted ? misalignment<2>(from) : 0);
     if (kShifted && (x == -1 || x == view.width - 1)) continue;
@@ -51,7 +66,7 @@ FT_INLINE void stage_window(const T* planes, int plane_count, const PlanarView& 
     const i64 step = static_cast<i64>(stride) * view.row_stride;
     // With a count, the unrolled copies have no branches between them; after each, the first copy is slow.
     int count = s.rows.value - first_row + stride - 1;
-    s.groups.peel(count);
+    s.groups.divmod(count);
     FT_UNROLL_BY_4
     for (int y = y0 + first_row; count > 0; --count, y += stride) {
       copy_async<kChunk * sizeof(T)>(to, from, within(y, height));
@@ -81,4 +96,37 @@ FT_INLINE void read_staged(const T* staged, int shift, Pack<T, kRead>* packs) {
   }
 }
 
+// Writes a staged tile to rows that are not aligned, with 16-byte stores all the same. The tile lies in
+// shared memory exactly as misaligned as its place in global memory. So each run is a few single elements,
+// then whole vectors, then a few single elements.
+//
+// By `lanes` threads, at least 16 of them.
+template <class T>
+FT_INLINE void copy_run(const T* staged, T* target, int length, int lane, int lanes) {
+  constexpr int kVector = 16 / sizeof(T);
+  const int head = lesser(length, (kVector - misalignment<kVector>(target)) % kVector);
+  const int tail = head + (length - head) / kVector * kVector;
+  FT_UNROLL_BY_4
+  for (int i = head + lane * kVector; i < tail; i += lanes * kVector) {
+    *reinterpret_cast<Pack<T, kVector>*>(target + i) = load_pack<kVector>(staged + i);
+  }
+  const int single = lane < head ? lane : tail + lane - head;
+  if (single < length) target[single] = staged[single];
+}
+
+// By the whole block: `rows` runs of `length` elements.
+template <class T>
+FT_INLINE void copy_out(const T* staged, int pitch, T* target, int row_stride, int rows, int length) {
+  if (pitch == length && row_stride == length) {
+    copy_run(staged, target, rows * length, thread_index(), block_threads());
+    return;
+  }
+  for (int row = thread_index() / 32; row < rows; row += block_threads() / 32) {
+    copy_run(staged + row * pitch, target + static_cast<i64>(row) * row_stride, length, thread_index() % 32,
+             32);
+  }
+}
+
 }  // namespace ft
+
+#endif

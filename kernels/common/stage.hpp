@@ -1,8 +1,8 @@
-// The host's side of stage.cuh and copy_out.cuh.
+// The host's side of stage.cuh.
 #pragma once
 
 #include "core/tensor.hpp"
-#include "kernels/common/stage_params.cuh"
+#include "kernels/common/stage.cuh"
 
 namespace ft {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 
 namespace ft {
 namespace {
@@ -13,7 +13,7 @@ bool evenly_spaced_planes(const Tensor& t) {
 }
 
 bool one_batch(const Problem& problem) {
-  return evenly_spaced_planes(problem.input) && evenly_spaced_planes(problem.output);
+  return evenly_spaced_planes(problem.input()) && evenly_spaced_planes(problem.output());
 }
 
 PlanarView planar_view(const Tensor& t, bool one_batch) {
@@ -34,18 +34,18 @@ constexpr const char* kTooLong = "it keeps lengths and row strides in 32 bits";
 
 }  // namespace
 
-std::optional<std::string> planar_refusal(const Problem& problem) {
-  for (const Tensor* t : {&problem.input, &problem.output}) {
+std::optional<std::string> why_not_planar(const Problem& problem) {
+  for (const Tensor* t : {&problem.input(), &problem.output()}) {
     if (t->width() > 1 && t->strides[3] != 1) return "it needs contiguous rows";
     if (!in_int_reach(*t)) return kTooLong;
   }
-  if (!one_batch(problem) && problem.input.batch() > kMaxGridY)
+  if (!one_batch(problem) && problem.input().batch() > kMaxGridY)
     return "it needs evenly spaced planes past N = 65535";
   return {};
 }
 
-std::optional<std::string> channels_refusal(const Problem& problem) {
-  for (const Tensor* t : {&problem.input, &problem.output}) {
+std::optional<std::string> why_not_channels_last(const Problem& problem) {
+  for (const Tensor* t : {&problem.input(), &problem.output()}) {
     if (t->strides[1] != 1) return "it needs contiguous channels";
     if (!in_int_reach(*t)) return kTooLong;
   }
@@ -54,8 +54,8 @@ std::optional<std::string> channels_refusal(const Problem& problem) {
 
 PlanarViews planar_views(const Problem& problem) {
   const bool merged = one_batch(problem);
-  return {planar_view(problem.input, merged), planar_view(problem.output, merged),
-          merged ? 1 : problem.input.batch()};
+  return {planar_view(problem.input(), merged), planar_view(problem.output(), merged),
+          merged ? 1 : problem.input().batch()};
 }
 
 ChannelsView channels_view(const Tensor& t) {

@@ -1,11 +1,13 @@
-// The host's side of views.cuh, and other things that many families' launch code needs.
+// The host's side of views.cuh, and the sizing of tiles that many families share.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/arithmetic.hpp"
 #include "core/problem.hpp"
 #include "kernels/common/views.cuh"
 
@@ -24,8 +26,8 @@ struct PlanarViews {
 };
 
 // Why the operands have no such views, if they have none.
-std::optional<std::string> planar_refusal(const Problem& problem);
-std::optional<std::string> channels_refusal(const Problem& problem);
+std::optional<std::string> why_not_planar(const Problem& problem);
+std::optional<std::string> why_not_channels_last(const Problem& problem);
 
 PlanarViews planar_views(const Problem& problem);
 ChannelsView channels_view(const Tensor& tensor);
@@ -50,6 +52,30 @@ int append(const std::vector<T>& values, std::vector<std::byte>& constants) {
   constants.resize(offset + values.size() * sizeof(T));
   std::memcpy(&constants[offset], values.data(), values.size() * sizeof(T));
   return static_cast<int>(offset);
+}
+
+// For patches of `lanes` channels, `rows` and `columns`.
+inline PatchGrid patch_grid(const Tensor& tensor, std::int64_t lanes, std::int64_t rows,
+                            std::int64_t columns) {
+  const auto extent = [](std::int64_t size) {
+    return PatchGrid::Extent{size, Divisor::of(std::min(size, kMaxInt))};
+  };
+  PatchGrid grid{extent(ceil_div(tensor.channels(), lanes)), extent(ceil_div(tensor.width(), columns)),
+                 extent(ceil_div(tensor.height(), rows))};
+  grid.patches = tensor.batch() * grid.channels.size * grid.y.size * grid.x.size;
+  return grid;
+}
+
+// Whether offsets and patch numbers need 64 bits.
+inline bool needs_wide_index(const Problem& problem) {
+  return std::max({problem.input().span(), problem.input().elements(), problem.output().span()}) >=
+         2 * kIntReach;
+}
+
+// The most channels that one aligned access takes in both operands; 1 unless they are channels-last.
+inline int most_channel_lanes(const Problem& problem) {
+  if (problem.layout() != Layout::nhwc) return 1;
+  return std::min(vector_length(problem.input(), 1, 8), vector_length(problem.output(), 1, 8));
 }
 
 }  // namespace ft

@@ -33,7 +33,7 @@ constexpr Loops loops_of(const Loops* on_sums) {
           .narrow_lines = convert_lines<Sum, T>,
           .correlate = correlate<Sum>,
           .split = split<Sum>,
-          .weave = weave<Sum>,
+          .interleave = interleave<Sum>,
           .pick_bytes = pick_bytes};
 }
 

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <cstddef>
 
+#include "core/config.hpp"
 #include "core/dtype.hpp"
-#include "core/identity.hpp"
 #include "kernels/common/portable.cuh"
 #include "kernels/cpu/prefetch.hpp"
 
@@ -102,9 +102,9 @@ struct Loops {
   // first[i] and second[i] become the weighted sums of source[i + offset].
   void (*correlate)(const PairedTaps& taps, const void* source, void* first, void* second, i64 length,
                     Prefetcher& ahead);
-  // Between woven[i * phases + p] and split[p * length + i].
-  void (*split)(const void* woven, void* split, i64 phases, i64 length);
-  void (*weave)(const void* split, void* woven, i64 phases, i64 length);
+  // Between interleaved[i * phases + p] and split[p * length + i].
+  void (*split)(const void* interleaved, void* split, i64 phases, i64 length);
+  void (*interleave)(const void* split, void* interleaved, i64 phases, i64 length);
 
   void (*pick_bytes)(const Pick* picks, i64 count, const std::byte* source, std::byte* target);
 };

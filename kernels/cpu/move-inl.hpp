@@ -58,7 +58,7 @@ void split(const void* source, void* target, i64 phases, i64 length) {
 }
 
 template <class Sum>
-void weave(const void* source, void* target, i64 phases, i64 length) {
+void interleave(const void* source, void* target, i64 phases, i64 length) {
   const Tag<Sum> d;
   auto* to = static_cast<Sum*>(target);
   for (i64 x = 0; x < length; x += kLanes<Sum>, to += phases * kLanes<Sum>) {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 
 namespace ft::cpu {
 

@@ -40,10 +40,11 @@ Tile Tiling::after(const Tile& last) const {
 
 std::vector<Launch> with_page_advice(const Tensor& output, Launch tiles) {
   const auto advise = [](const KernelArguments& arguments, std::int64_t /*index*/) {
-    prefer_huge_pages(arguments.target, *static_cast<const std::int64_t*>(arguments.parameters));
+    prefer_huge_pages(arguments.pointer<void>(0), arguments.params<std::int64_t>());
   };
   const std::int64_t bytes = output.is_dense(output.layout()) ? output.bytes() : 0;
-  return {{.call = CpuCall{advise, 1}, .parameters = bytes_of(bytes)}, std::move(tiles)};
+  return {{.call = CpuCall{advise, 1}, .arguments = {Binding::output()}, .parameters = bytes_of(bytes)},
+          std::move(tiles)};
 }
 
 Planes Planes::of(const Tensor& t, i64 pixel) {
@@ -71,15 +72,15 @@ Region Planes::region(const void* tensor, const Tile& part) const {
 }
 
 i64 dense_pixel(const Problem& problem) {
-  for (const Tensor* t : {&problem.input, &problem.output}) {
+  for (const Tensor* t : {&problem.input(), &problem.output()}) {
     if (t->strides[1] != 1 || (t->width() > 1 && t->strides[3] != t->channels())) return 1;
   }
-  return problem.input.channels();
+  return problem.input().channels();
 }
 
 double work_of(const Problem& problem, double multiply_adds_per_output) {
   return static_cast<double>(problem.bytes()) +
-         0.5 * multiply_adds_per_output * static_cast<double>(problem.output.elements());
+         0.5 * multiply_adds_per_output * static_cast<double>(problem.output().elements());
 }
 
 double wanted_tiles(double work, const DeviceInfo& device) {
@@ -90,20 +91,20 @@ i64 even_tile(i64 total, i64 wanted, i64 unit) {
   return round_up(ceil_div(total, ceil_div(total, std::max(wanted + wanted / 8, 1LL))), unit);
 }
 
-void NearbySpace::axis(const std::string& name, const std::vector<int>& values, double wish) {
-  const auto distance = [&](int value) { return std::abs(std::log((value + 0.5) / (wish + 0.5))); };
+void NearbySpace::axis(const std::string& name, const std::vector<int>& values, double wanted) {
+  const auto distance = [&](int value) { return std::abs(std::log((value + 0.5) / (wanted + 0.5))); };
   space_.axis(name, values, *std::ranges::min_element(values, {}, distance));
 }
 
 Space NearbySpace::finish(double work) && {
   // Enough tasks to balance many threads, while each is long enough to hide its start.
   axis("grain", {64, 256, 1024}, work / 1024 / 256);
-  space_.prefer([axes = space_.axes(), wishes = space_.wished({})](const Parameters& v) {
+  space_.prefer([axes = space_.axes(), defaults = space_.with_defaults({})](const Parameters& v) {
     i64 changed = 0;
     i64 steps = 0;
     for (const Axis& axis : axes) {
       const i64 apart = std::abs(std::ranges::find(axis.values, v.at(axis.name)) -
-                                 std::ranges::find(axis.values, wishes.at(axis.name)));
+                                 std::ranges::find(axis.values, defaults.at(axis.name)));
       changed += apart > 0 ? 1 : 0;
       steps += apart;
     }

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "core/problem.hpp"
 #include "device/device.hpp"
 #include "kernels/cpu/loops.hpp"
@@ -47,7 +47,7 @@ struct Tiling {
 // order, so the last tile of a task has a successor to fetch as well.
 template <class Kernel>
 void run_tiles(const KernelArguments& arguments, std::int64_t task) {
-  const auto& params = *static_cast<const typename Kernel::Params*>(arguments.parameters);
+  const auto& params = arguments.params<typename Kernel::Params>();
   Scratch scratch;
   Kernel kernel{params, arguments, scratch};
   Tile tile = params.tiling.first_of(task);
@@ -63,10 +63,10 @@ std::vector<Launch> with_page_advice(const Tensor& output, Launch tiles);
 
 template <class Kernel>
 std::vector<Launch> launches_of(const Problem& problem, const typename Kernel::Params& params,
-                                Operand weights) {
-  return with_page_advice(problem.output, {.call = CpuCall{run_tiles<Kernel>, params.tiling.tasks()},
-                                           .parameters = bytes_of(params),
-                                           .weights = weights});
+                                std::vector<Binding> arguments) {
+  return with_page_advice(problem.output(), {.call = CpuCall{run_tiles<Kernel>, params.tiling.tasks()},
+                                             .arguments = std::move(arguments),
+                                             .parameters = bytes_of(params)});
 }
 
 // A tensor as planes of rows. A pixel is one element; or, where `pixel` is more, all of its channels.
@@ -108,8 +108,8 @@ i64 even_tile(i64 total, i64 wanted, i64 unit);
 // Declares a space whose sweep stays near the default.
 class NearbySpace {
  public:
-  // The default is the value nearest to `wish`.
-  void axis(const std::string& name, const std::vector<int>& values, double wish);
+  // The default is the value nearest to `wanted`.
+  void axis(const std::string& name, const std::vector<int>& values, double wanted);
   // Adds `grain`, the KiB of work in a task. The sweep varies one axis freely, or two by a step each.
   Space finish(double work) &&;
 

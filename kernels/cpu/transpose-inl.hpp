@@ -40,12 +40,12 @@ HWY_INLINE void transpose(const Lines& lines, Vector<T> (&out)[kBlock<T>]) {
   for (i64 i = 0; i < kBlock<T>; ++i) out[i] = stacked<T>(d, lines, i);
 #if HWY_TARGET != HWY_SCALAR
   for (i64 round = 1; round < kBlock<T>; round *= 2) {
-    Vector<T> woven[kBlock<T>];
+    Vector<T> interleaved[kBlock<T>];
     for (i64 i = 0; i < kBlock<T> / 2; ++i) {
-      woven[2 * i] = hn::InterleaveLower(d, out[i], out[i + kBlock<T> / 2]);
-      woven[2 * i + 1] = hn::InterleaveUpper(d, out[i], out[i + kBlock<T> / 2]);
+      interleaved[2 * i] = hn::InterleaveLower(d, out[i], out[i + kBlock<T> / 2]);
+      interleaved[2 * i + 1] = hn::InterleaveUpper(d, out[i], out[i + kBlock<T> / 2]);
     }
-    for (i64 i = 0; i < kBlock<T>; ++i) out[i] = woven[i];
+    for (i64 i = 0; i < kBlock<T>; ++i) out[i] = interleaved[i];
   }
 #endif
 }

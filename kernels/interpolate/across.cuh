@@ -1,4 +1,5 @@
-// Resizes one row of a thread's patch across: kChunk inputs to kPatchX outputs, for kLanes adjacent channels.
+// Interpolates one row of a thread's patch across: kChunk inputs to kPatchX outputs, for kLanes adjacent
+// channels.
 //
 // Planar rows load kLoad elements at a time. kColumns is one of ChunkColumns.
 #pragma once
@@ -49,7 +50,7 @@ class Across {
   }
 
   template <bool kSkipZeros>
-  FT_INLINE void resize(const RawRow& raw, Row& row) const {
+  FT_INLINE void interpolate(const RawRow& raw, Row& row) const {
     FT_UNROLL
     for (int i = 0; i < kChunk * kLanes; ++i) {
       const Sum value = element_of(raw, i);

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/config.hpp"
-#include "kernels/common/patch_grid.hpp"
+#include "kernels/common/views.hpp"
 #include "kernels/interpolate/bands.hpp"
 
 namespace ft {
@@ -16,7 +16,7 @@ struct AcrossShape {
         planar{problem.layout() == Layout::nchw},
         patch_x{v.at("loop_x")},
         lanes{std::min(v.at("loop_minor"), most_channel_lanes(problem))},
-        load{planar ? vector_length(problem.input, 3, v.at("loop_minor")) : 1},
+        load{planar ? vector_length(problem.input(), 3, v.at("loop_minor")) : 1},
         size{size_of(problem.dtype())},
         sum_words{size_of(accumulator(problem.dtype())) / 4} {}
 
@@ -25,7 +25,7 @@ struct AcrossShape {
   // With the constants of across.cuh, then `more`.
   [[nodiscard]] GpuKernel kernel(const Problem& problem, const Bands& bands, int chunk,
                                  GpuKernel more) const {
-    const std::int64_t stride = problem.input.strides[3];
+    const std::int64_t stride = problem.input().strides[3];
     ChunkColumns columns = stride == 1 ? kAdjacent : kSpaced;
     if (bands.span > bands.inputs || std::abs(stride) >= kIntReach / 4) columns = kClamped;
     more.constants.insert(more.constants.begin(), {{"kType", static_cast<int>(problem.dtype())},

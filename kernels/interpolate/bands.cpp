@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 
 namespace ft {
 
@@ -76,20 +76,6 @@ std::int64_t widest_window(const Bands& bands, std::int64_t groups, int vector) 
     widest = std::max(widest, round_up(end - (bands.start(static_cast<int>(first)) & -vector), vector));
   }
   return widest;
-}
-
-bool is_nearest_forward(const Problem& problem) {
-  const auto* op = std::get_if<Interpolate>(&problem.op);
-  return op != nullptr && op->is_nearest() && !op->backward;
-}
-
-bool is_weighted_resize(const Problem& problem) {
-  return holds<Interpolate>(problem) && !is_nearest_forward(problem);
-}
-
-bool is_bicubic_backward(const Problem& problem) {
-  const auto* op = std::get_if<Interpolate>(&problem.op);
-  return op != nullptr && op->mode == Mode::bicubic && op->backward;
 }
 
 }  // namespace ft

@@ -39,9 +39,4 @@ int chunk_for(std::int64_t wanted, int vector, int most);
 // The most inputs under `groups` groups, in whole vectors.
 std::int64_t widest_window(const Bands& bands, std::int64_t groups, int vector);
 
-// All but a nearest forward, which copies bits and has families of its own.
-bool is_weighted_resize(const Problem& problem);
-bool is_nearest_forward(const Problem& problem);
-bool is_bicubic_backward(const Problem& problem);
-
 }  // namespace ft

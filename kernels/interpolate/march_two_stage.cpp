@@ -1,16 +1,16 @@
 // The space and launch of march_two_stage.cuh.
 //
 // A block has about block_x threads of loop_minor elements each. It takes whole rows where they fit, and then
-// more channels. tile_h is a strip's height in input rows, and loop_y the rows in flight.
+// more channels. tile_h is a strip's height in input rows.
 
 #include <algorithm>
 #include <bit>
 
-#include "core/integers.hpp"
-#include "kernels/common/patch_grid.hpp"
+#include "core/arithmetic.hpp"
+#include "kernels/common/views.hpp"
 #include "kernels/family.hpp"
 #include "kernels/interpolate/bands.hpp"
-#include "kernels/interpolate/march_two_stage_params.cuh"
+#include "kernels/interpolate/march_two_stage.cuh"
 #include "kernels/interpolate/schedule.hpp"
 
 namespace ft {
@@ -33,14 +33,14 @@ struct Tiling {
   Tiling(const Problem& problem, const Parameters& v)
       : x{problem, Side::x},
         y{problem, Side::y},
-        input{view_of(problem, problem.input)},
+        input{view_of(problem, problem.input())},
         planar{problem.layout() == Layout::nchw},
         patch_x{v.at("loop_x")},
         each{v.at("loop_minor")},
-        ahead{v.at("loop_y")},
+        ahead{v.at("rows_in_flight")},
         size{size_of(problem.dtype())},
         sum_size{size_of(accumulator(problem.dtype()))},
-        load{vector_length(problem.input, planar ? 3 : 1, each)},
+        load{vector_length(problem.input(), planar ? 3 : 1, each)},
         read{std::min(planar ? static_cast<int>(std::bit_floor(
                                    static_cast<unsigned>(std::clamp(x.step * patch_x, 1.0, 4.0))))
                              : most_channel_lanes(problem),
@@ -94,40 +94,21 @@ struct Tiling {
   std::int64_t groups = 0, channels = 0;
 };
 
-std::optional<std::string> refusal(const Problem& problem) {
-  if (auto why = problem.layout() == Layout::nchw ? planar_refusal(problem) : channels_refusal(problem))
+std::optional<std::string> why_unsupported(const Problem& problem) {
+  if (auto why = why_not_weighted(problem)) return why;
+  if (auto why = problem.layout() == Layout::nchw ? why_not_planar(problem) : why_not_channels_last(problem))
     return why;
-  if (problem.input.height() * 4 < problem.output.height() * 5)
+  if (problem.input().height() * 4 < problem.output().height() * 5)
     return "it is for outputs with fewer rows than the input";
-  return march_refusal({problem, Side::y});
+  return why_no_march({problem, Side::y});
 }
 
-// Where a patch's bands overlap so much that a plain march loads each input several times. Large
-// channels-last tensors have threads enough to hide that.
-bool suits(const Problem& problem) {
-  const AxisRule x{problem, Side::x};
-  const AxisRule y{problem, Side::y};
-  const bool planar = problem.layout() == Layout::nchw;
-  if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < (planar ? 1 : 3) << 20) return false;
-  // With few channels, its threads still load adjacent elements, as in planar rows.
-  const bool flat = most_channel_lanes(problem) == 1;
-  // With more, a long band makes a tile mostly halo, and sooner where a row takes several tiles.
-  const bool whole_rows = x.inputs <= 72;
-  const std::int64_t band = std::max(x.reach(1), y.reach(1));
-  if (!flat && band > (whole_rows ? 48 : 32)) return false;
-  if (band > (planar ? 8 : 20)) return true;
-  // A plain march would load such rows a lone 16-bit element at a time, and far apart.
-  if (planar && problem.input.vector_bytes(3) == 2 && problem.bytes() >= 16 << 20) return true;
-  return (y.op.mode == Mode::bicubic || y.reach(1) >= 12) &&
-         (flat || problem.bytes() < (whole_rows ? 32 : 24) << 20);
-}
-
-struct Wishes {
+struct Defaults {
   int ahead, each, height, threads = 256;
 };
 
 // A strip is a few outputs high, and twice that where the problem is large enough to still fill the card.
-Wishes wishes_for(const Problem& problem) {
+Defaults defaults_for(const Problem& problem) {
   const int size = size_of(problem.dtype());
   const double step = AxisRule{problem, Side::y}.step;
   const bool long_bands = step > 12;
@@ -137,20 +118,20 @@ Wishes wishes_for(const Problem& problem) {
     const bool small = problem.bytes() < 16 << 20;
     return {.ahead = small ? 8 : 4, .each = each, .height = small || step < 6 ? 32 : 64};
   }
-  const int each = size == 2 && problem.input.vector_bytes(3) >= 4 ? 4 : 2;
+  const int each = size == 2 && problem.input().vector_bytes(3) >= 4 ? 4 : 2;
   if (long_bands)
-    return {.ahead = 8, .each = each, .height = 256, .threads = problem.input.width() > 288 ? 256 : 128};
+    return {.ahead = 8, .each = each, .height = 256, .threads = problem.input().width() > 288 ? 256 : 128};
   return {.ahead = 8, .each = each, .height = (step < 6 ? 16 : 32) * (problem.bytes() < 6 << 20 ? 1 : 2)};
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
-  const Wishes wishes = wishes_for(problem);
+  const Defaults defaults = defaults_for(problem);
   Space space;
   space.axis("loop_x", {1, 2}, AxisRule{problem, Side::x}.step < 3 ? 2 : 1);
-  space.axis("loop_y", {4, 8, 16}, wishes.ahead);
-  space.axis("loop_minor", {2, 4, 8}, wishes.each);
-  space.axis("tile_h", {16, 32, 64, 128, 256}, wishes.height);
-  space.axis("block_x", {64, 128, 256}, wishes.threads);
+  space.axis("rows_in_flight", {4, 8, 16}, defaults.ahead);
+  space.axis("loop_minor", {2, 4, 8}, defaults.each);
+  space.axis("tile_h", {16, 32, 64, 128, 256}, defaults.height);
+  space.axis("block_x", {64, 128, 256}, defaults.threads);
 
   space.require("the weights across, and the rows in flight, fit in registers", [=](const Parameters& v) {
     const Tiling t{problem, v};
@@ -185,7 +166,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
   const int vector = t.planar ? t.read : 1;
   const BandBuilder builder{t.x, t.patch_x, vector};
   const int chunk = t.chunk_of(builder.span());
-  GpuKernel kernel{.name = "resize_march_two_stage",
+  GpuKernel kernel{.name = "interpolate_march_two_stage",
                    .file = "kernels/interpolate/march_two_stage.cuh",
                    .constants = {{"kType", static_cast<int>(problem.dtype())},
                                  {"kChannelsFirst", !t.planar},
@@ -195,7 +176,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                                  {"kChunk", chunk},
                                  {"kOneChunk", builder.span() <= chunk},
                                  {"kRead", t.read},
-                                 {"kStore", t.planar ? vector_length(problem.output, 3, t.patch_x) : 1}}};
+                                 {"kStore", t.planar ? vector_length(problem.output(), 3, t.patch_x) : 1}}};
   Recipe recipe;
   const Schedule y = write_schedule(t.y, t.height, t.ahead, problem.dtype(), kernel, recipe.constants);
   const Bands x = builder.write(problem.dtype(), chunk, t.planar, recipe.constants);
@@ -205,7 +186,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
   const std::int64_t slices = t.planar ? t.channels : t.channels / t.read;
   const MarchTwoStageParams params{
       .input = t.input,
-      .output = view_of(problem, problem.output),
+      .output = view_of(problem, problem.output()),
       .x = x,
       .y = y,
       .tiles_x = Divisor::of(ceil_div(t.across, t.groups)),
@@ -218,18 +199,18 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
       .pitch = static_cast<int>(threads * t.each),
       .ring_offset = static_cast<int>(y.shared_bytes + t.staged_bytes(columns))};
   const GpuCall call{kernel, {t.blocks()}, {threads}, y.shared_bytes + t.shared_bytes(columns)};
-  recipe.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::constants}};
+  recipe.launches = {{.call = call,
+                      .arguments = {Binding::input(), Binding::constants(), Binding::output()},
+                      .parameters = bytes_of(params)}};
   return recipe;
 }
 
 }  // namespace
 
-Family resize_march_two_stage() {
+Family interpolate_march_two_stage() {
   return {.name = "march_two_stage",
-          .sources = {"kernels/interpolate/march_two_stage.cpp", "kernels/interpolate/march_two_stage.cuh"},
-          .serves = is_weighted_resize,
-          .refusal = refusal,
-          .suits = suits,
+          .operators = {"interpolate", "interpolate_backward"},
+          .why_unsupported = why_unsupported,
           .space = space,
           .lower = lower};
 }

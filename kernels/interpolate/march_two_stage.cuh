@@ -1,13 +1,41 @@
-// A resize that shrinks: a march down the columns into shared memory, then across. Planar or channels-last.
+// interpolate, where it shrinks: a march down the columns into shared memory, then across. Planar or
+// channels-last. A block takes one tile.
 //
 // In the first stage a thread takes kPacks runs of kLoad adjacent elements, which no other thread of the
 // block loads. They come by asynchronous copies into a ring of its own, or into registers where they are too
 // short for that. In the second it makes kPatchX outputs of each row, kChunk columns at a time; with
 // kOneChunk, the weights stay in registers. It reads kRead adjacent sums at a time, and stores kStore outputs
 // at a time.
+#pragma once
 
-#include "kernels/interpolate/march_two_stage_params.cuh"
+#include "kernels/common/views.cuh"
+#include "kernels/interpolate/bands.cuh"
 #include "kernels/interpolate/schedule.cuh"
+
+namespace ft {
+
+// A tile is some channels of one image, by some columns, by a strip. Where planes are evenly spaced, they
+// count as the channels of one image.
+struct MarchTwoStageParams {
+  StridedView input;
+  StridedView output;
+  Bands x;
+  Schedule y;
+  Divisor tiles_x;
+  Divisor tiles_c;
+  Divisor inner;    // elements in a tile's row that are adjacent: its columns, or else its channels
+  Divisor groups;   // of outputs across, per tile
+  Divisor slices;   // of a tile's channels, in the second stage
+  int channels;     // per tile
+  int splits;       // threads that share the rows of one group and slice
+  int pitch;        // of a row between the stages
+  int ring_offset;  // in bytes of shared memory, after the schedule and those rows
+  int unused;
+};
+
+}  // namespace ft
+
+#ifdef FT_KERNEL_NAME  // the host reads no further
 
 namespace ft {
 
@@ -24,15 +52,15 @@ struct Tile {
 
 // Each stage returns whether its sums were finite.
 template <bool kSkipZeros>
-FT_INLINE bool resize_down(const MarchTwoStageParams& p, const Tile& tile, const Strip& strip,
-                           const T* source, const void* constants, Sum* staged) {
-  const T* input = source + p.input.offset<i64>(tile.image, tile.channel, strip.first_row, tile.column);
+FT_INLINE bool interpolate_down(const MarchTwoStageParams& p, const Tile& tile, const Strip& strip,
+                                const T* input, const char* tables, Sum* staged) {
+  input += p.input.offset<i64>(tile.image, tile.channel, strip.first_row, tile.column);
   // Places past the tensor repeat its last element, under weights of zero or for no output.
   const T* runs[kPacks];
   FT_UNROLL
   for (int v = 0; v < kPacks; ++v) {
     int outer = (v * block_threads() + thread_index()) * kLoad;
-    const int inner = p.inner.peel(outer);
+    const int inner = p.inner.divmod(outer);
     const int channel = lesser(kChannelsFirst ? inner : outer, tile.channels - (kChannelsFirst ? kLoad : 1));
     const int column =
         lesser(kChannelsFirst ? outer : inner, p.x.inputs - tile.column - (kChannelsFirst ? 1 : kLoad));
@@ -43,7 +71,7 @@ FT_INLINE bool resize_down(const MarchTwoStageParams& p, const Tile& tile, const
   Run* ring = reinterpret_cast<Run*>(shared_memory() + p.ring_offset) +
               thread_index() / 32 * 32 * kAhead * kPacks + thread_index() % 32;
   return march<Sum, kPacks * kLoad, kAhead, !kAsync, kSkipZeros>(
-      p.y, constants, strip, tile.top, tile.top + tile.rows,
+      p.y, tables, strip, tile.top, tile.top + tile.rows,
       [&](int slot, bool wanted) {
         FT_UNROLL
         for (int v = 0; v < kPacks; ++v) {
@@ -89,18 +117,18 @@ FT_INLINE void add_chunk(const Sum (&across)[kLength][kPatchX], const Sum* stage
 }
 
 template <bool kSkipZeros>
-FT_INLINE bool resize_across(const MarchTwoStageParams& p, const Tile& tile, int item, const Sum* staged,
-                             const void* constants, T* target) {
-  int channel = kChannelsFirst ? p.slices.peel(item) * kLanes : 0;
-  const int group = tile.group + p.groups.peel(item);
-  if (!kChannelsFirst) channel = p.slices.peel(item);
+FT_INLINE bool interpolate_across(const MarchTwoStageParams& p, const Tile& tile, int item, const Sum* staged,
+                                  const char* tables, T* output) {
+  int channel = kChannelsFirst ? p.slices.divmod(item) * kLanes : 0;
+  const int group = tile.group + p.groups.divmod(item);
+  if (!kChannelsFirst) channel = p.slices.divmod(item);
   if (channel >= tile.channels || group >= p.x.groups) return true;
   // Skipping zeros takes registers, which short chunks make up for.
   constexpr int kLength = kSkipZeros ? kRead / kLanes : kChunk;
   constexpr bool kKeepWeights = kOneChunk && !kSkipZeros;
   Sum across[kLength][kPatchX];
   const auto load_weights = [&](int first) {
-    const Sum* table = p.x.weights<Sum>(constants, group) + first * p.x.tap_stride;
+    const Sum* table = p.x.weights<Sum>(tables, group) + first * p.x.tap_stride;
     FT_UNROLL
     for (int k = 0; k < kLength; ++k) load_run<kPatchX>(table + k * p.x.tap_stride, across[k]);
   };
@@ -108,8 +136,7 @@ FT_INLINE bool resize_across(const MarchTwoStageParams& p, const Tile& tile, int
 
   const int column = p.x.start(group) - tile.column;
   staged += kChannelsFirst ? column * p.inner.value + channel : channel * p.inner.value + column;
-  T* output =
-      target + p.output.offset<i64>(tile.image, tile.channel + channel, tile.top + item, group * kPatchX);
+  output += p.output.offset<i64>(tile.image, tile.channel + channel, tile.top + item, group * kPatchX);
   const int columns = static_cast<int>(p.output.sizes[3]) - group * kPatchX;
   FiniteCheck<Sum> check;
   FT_NO_UNROLL
@@ -132,30 +159,36 @@ FT_INLINE bool resize_across(const MarchTwoStageParams& p, const Tile& tile, int
   return check.passed();
 }
 
-FT_KERNEL(MarchTwoStageParams, 512) {
+extern "C" __global__ void __launch_bounds__(512) interpolate_march_two_stage(
+    const void* __restrict__ input,   // T[N, C, H, W]; contiguous rows or channels
+    const char* __restrict__ tables,  // the schedule down, then the weights across
+    void* __restrict__ output,        // T[N, C, out H, out W], likewise
+    const MarchTwoStageParams p) {
   Tile tile{block_index()};
-  if (kChannelsFirst) tile.channel = p.tiles_c.peel(tile.image) * p.channels;
-  tile.group = p.tiles_x.peel(tile.image) * p.groups.value;
-  const int number = p.y.strips.peel(tile.image);
-  if (!kChannelsFirst) tile.channel = p.tiles_c.peel(tile.image) * p.channels;
+  if (kChannelsFirst) tile.channel = p.tiles_c.divmod(tile.image) * p.channels;
+  tile.group = p.tiles_x.divmod(tile.image) * p.groups.value;
+  const int number = p.y.strips.divmod(tile.image);
+  if (!kChannelsFirst) tile.channel = p.tiles_c.divmod(tile.image) * p.channels;
   tile.channels = lesser(p.channels, static_cast<int>(p.input.sizes[1]) - tile.channel);
   tile.column = p.x.start(tile.group) & (kChannelsFirst ? -1 : -kLoad);
   tile.top = number * p.y.strip_outputs;
   tile.rows = lesser(p.y.strip_outputs, static_cast<int>(p.output.sizes[2]) - tile.top);
 
   Sum* staged = reinterpret_cast<Sum*>(shared_memory() + p.y.shared_bytes);
-  const Strip strip = static_cast<const Strip*>(weights)[number];
-  const auto* input = static_cast<const T*>(source);
-  auto* output = static_cast<T*>(target);
-  if (!resize_down<false>(p, tile, strip, input, weights, staged) && !kCheapToSkip)
-    resize_down<true>(p, tile, strip, input, weights, staged);
+  const Strip strip = reinterpret_cast<const Strip*>(tables)[number];
+  const auto* from = static_cast<const T*>(input);
+  auto* to = static_cast<T*>(output);
+  if (!interpolate_down<false>(p, tile, strip, from, tables, staged) && !kCheapToSkip)
+    interpolate_down<true>(p, tile, strip, from, tables, staged);
   __syncthreads();
   FT_NO_UNROLL
   for (int item = thread_index(); item < p.groups.value * p.slices.value * p.splits;
        item += block_threads()) {
-    if (!resize_across<false>(p, tile, item, staged, weights, output))
-      resize_across<true>(p, tile, item, staged, weights, output);
+    if (!interpolate_across<false>(p, tile, item, staged, tables, to))
+      interpolate_across<true>(p, tile, item, staged, tables, to);
   }
 }
 
 }  // namespace ft
+
+#endif

@@ -21,12 +21,28 @@ int support(Mode mode) { return mode == Mode::bicubic ? 4 : mode == Mode::biline
 
 }  // namespace
 
+std::optional<std::string> why_not_weighted(const Problem& problem) {
+  const auto& op = problem.as<Interpolate>();
+  if (op.is_nearest() && !op.backward) return "it is not for the forward of the nearest modes";
+  return {};
+}
+
+std::optional<std::string> why_not_nearest(const Problem& problem) {
+  if (!problem.as<Interpolate>().is_nearest()) return "it is for the nearest modes";
+  return {};
+}
+
+std::optional<std::string> why_not_bicubic(const Problem& problem) {
+  if (problem.as<Interpolate>().mode != Mode::bicubic) return "it is for the bicubic mode";
+  return {};
+}
+
 AxisRule::AxisRule(const Problem& problem, Side side)
     : op{problem.as<Interpolate>()},
-      inputs{problem.input.sizes[2 + static_cast<int>(side)]},
-      outputs{problem.output.sizes[2 + static_cast<int>(side)]},
+      inputs{problem.input().sizes[2 + static_cast<int>(side)]},
+      outputs{problem.output().sizes[2 + static_cast<int>(side)]},
       copies{inputs == outputs && !op.antialias &&
-             (op.is_nearest() || problem.input.sizes == problem.output.sizes)},
+             (op.is_nearest() || problem.input().sizes == problem.output().sizes)},
       in_float64{problem.dtype() == DType::float64 && !op.is_nearest()} {
   const auto n = static_cast<double>(op.backward ? outputs : inputs);
   const auto m = static_cast<double>(op.backward ? inputs : outputs);

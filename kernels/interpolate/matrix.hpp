@@ -1,15 +1,23 @@
-// One axis of a resize as a banded matrix, by the rule of docs/operators.md. Every mode and both
+// One axis of interpolate as a banded matrix, by the rule of docs/operators.md. Every mode and both
 // directions come down to this, and a backward's is the forward's, transposed, to the bit.
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "core/problem.hpp"
+#include "operators/interpolate.hpp"
 
 namespace ft {
 
 enum class Side { y = 0, x = 1 };
+
+// Why a family of that kind does not support the problem, if it does not. Weighted families take all but the
+// forward of the nearest modes, which copies bits and has families of its own.
+std::optional<std::string> why_not_weighted(const Problem& problem);
+std::optional<std::string> why_not_nearest(const Problem& problem);
+std::optional<std::string> why_not_bicubic(const Problem& problem);
 
 // What follows from the sizes alone, at no cost.
 struct AxisRule {
@@ -17,6 +25,9 @@ struct AxisRule {
 
   // About how many inputs `count` neighbouring outputs read.
   [[nodiscard]] std::int64_t reach(std::int64_t count) const;
+
+  // Whether so many inputs lie between the bands of two outputs that reading them all is a waste.
+  [[nodiscard]] bool is_sparse() const { return step > 1.5 * static_cast<double>(reach(1)); }
 
   Interpolate op;
   std::int64_t inputs;  // of the matrix as it is applied
@@ -26,6 +37,11 @@ struct AxisRule {
   double scale;  // the forward's, already rounded
   double step;   // inputs from one output to the next
 };
+
+// Inputs under one output.
+inline std::int64_t gather_window(const Problem& problem) {
+  return AxisRule{problem, Side::x}.reach(1) * AxisRule{problem, Side::y}.reach(1);
+}
 
 class BandedMatrix {
  public:

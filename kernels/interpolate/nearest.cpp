@@ -1,9 +1,9 @@
 // The forward of the nearest modes: the space and launch of nearest.cuh.
 
-#include "kernels/common/patch_grid.hpp"
+#include "kernels/interpolate/nearest.cuh"
 #include "kernels/common/read_ahead.hpp"
+#include "kernels/common/views.hpp"
 #include "kernels/interpolate/bands.hpp"
-#include "kernels/interpolate/nearest_params.cuh"
 
 namespace ft {
 namespace {
@@ -14,7 +14,7 @@ NearestParams params_of(const Problem& problem, const ReadAhead& ahead, const Pa
     return NearestAxis{static_cast<float>(rule.scale), rule.op.mode == Mode::nearest_exact ? 0.5F : 0,
                        static_cast<int>(rule.inputs - 1)};
   };
-  return {ahead,        strided_view(problem.input), strided_view(problem.output), grid, axis(Side::x),
+  return {ahead,        strided_view(problem.input()), strided_view(problem.output()), grid, axis(Side::x),
           axis(Side::y)};
 }
 
@@ -24,20 +24,20 @@ int lanes(const Problem& problem, const Parameters& v) {
 }
 
 int columns(const Problem& problem, const Parameters& v) {
-  return problem.layout() == Layout::nhwc ? 1 : vector_length(problem.output, 3, v.at("loop_x"));
+  return problem.layout() == Layout::nhwc ? 1 : vector_length(problem.output(), 3, v.at("loop_x"));
 }
 
 PatchGrid grid_of(const Problem& problem, const Parameters& v) {
-  return patch_grid(problem.output, lanes(problem, v), v.at("loop_y"), columns(problem, v));
+  return patch_grid(problem.output(), lanes(problem, v), v.at("loop_y"), columns(problem, v));
 }
 
 // A small problem needs all the threads that it can get. Planar patches that grow much, or whose stores are
 // short, spread their set-up over more rows.
 int default_rows(const Problem& problem, const DeviceInfo& device) {
-  if (problem.output.elements() < std::int64_t{2048} * device.processors) return 1;
+  if (problem.output().elements() < std::int64_t{2048} * device.processors) return 1;
   if (problem.layout() == Layout::nhwc) return 2;
   if (AxisRule{problem, Side::y}.step < 0.35) return 8;
-  return problem.output.vector_bytes(3) < 16 ? 4 : 2;
+  return problem.output().vector_bytes(3) < 16 ? 4 : 2;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
@@ -60,7 +60,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
   const PatchGrid grid = grid_of(problem, v);
   const std::int64_t blocks = ceil_div(grid.patches, v.at("block_x"));
   const NearestParams params = params_of(problem, read_ahead(problem, v, blocks), grid);
-  const GpuCall call{.kernel = {.name = "resize_nearest",
+  const GpuCall call{.kernel = {.name = "interpolate_nearest",
                                 .file = "kernels/interpolate/nearest.cuh",
                                 .constants = {{"kType", static_cast<int>(problem.dtype())},
                                               {"kWideIndex", needs_wide_index(problem)},
@@ -70,15 +70,17 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                                               {"kLanes", lanes(problem, v)}}},
                      .grid = {blocks},
                      .block = {v.at("block_x")}};
-  return {.launches = {{.call = call, .parameters = bytes_of(params)}}};
+  return {.launches = {{.call = call,
+                        .arguments = {Binding::input(), Binding::output()},
+                        .parameters = bytes_of(params)}}};
 }
 
 }  // namespace
 
-Family resize_nearest() {
+Family interpolate_nearest() {
   return {.name = "nearest",
-          .sources = {"kernels/interpolate/nearest.cpp", "kernels/interpolate/nearest.cuh"},
-          .serves = is_nearest_forward,
+          .operators = {"interpolate"},
+          .why_unsupported = why_not_nearest,
           .space = space,
           .lower = lower};
 }

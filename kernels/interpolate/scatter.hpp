@@ -3,7 +3,8 @@
 
 #include "core/problem.hpp"
 #include "device/recipe.hpp"
-#include "kernels/interpolate/scatter_params.cuh"
+#include "kernels/interpolate/convert.cuh"
+#include "kernels/interpolate/scatter.cuh"
 
 namespace ft {
 
@@ -12,7 +13,7 @@ struct Scattering {
   Scattering(const Problem& problem, DType sum_type);
 
   Tensor sums;
-  Operand place;
+  Binding place;         // of the sums
   ScatterParams params;  // all but the tiling
   Recipe recipe;         // with its constants and workspace, and no launches yet
 };

@@ -4,7 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "kernels/common/views.hpp"
 
 namespace ft {
@@ -76,9 +76,8 @@ class MarchOrder {
 
 }  // namespace
 
-std::optional<std::string> march_refusal(const AxisRule& rule) {
-  if (rule.step > 1.5 * static_cast<double>(rule.reach(1)))
-    return "it reads every row, and this resize skips most";
+std::optional<std::string> why_no_march(const AxisRule& rule) {
+  if (rule.is_sparse()) return "it reads every row, and this resize skips most";
   return {};
 }
 

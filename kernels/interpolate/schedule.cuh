@@ -1,4 +1,4 @@
-// A thread's march down one strip of a resize, in which it loads each input row once.
+// A thread's march down one strip of outputs, in which it loads each input row once.
 //
 // A block takes one strip, so all its threads branch alike. kAhead rows are in flight, and a window of
 // kWindow rows stays in registers. With kScatter it holds the outputs still open, and every input is added to
@@ -6,24 +6,51 @@
 // to a row, are per input in the first case and per output in the second.
 #pragma once
 
-#include "kernels/common/gpu.cuh"
-#include "kernels/common/non_finite.cuh"
-#include "kernels/interpolate/schedule_params.cuh"
+#include "kernels/common/portable.cuh"
 
 namespace ft {
 
-// Two tests to a row cost nothing that shows, so a march down such a window never multiplies by zero.
+// The input rows that one run of output rows needs. The plan's constants start with these.
+struct alignas(16) Strip {
+  int first_row;
+  int rows;
+  int first_output;  // the first still open at the first row; it may belong to the strip before
+  int unused;
+};
+
+struct Schedule {
+  Divisor strips;
+  int strip_outputs;
+  // Offsets in bytes. Into the constants: per input row, how many outputs have left once it is in the window;
+  // and the weights down. Into shared memory: a strip's part of the first, which follows its part of the
+  // second.
+  int finished;
+  int down;
+  int shared_finished;
+  int shared_bytes;  // of both parts
+};
+
+}  // namespace ft
+
+#ifdef FT_KERNEL_NAME  // the host reads no further
+
+#include "kernels/common/gpu.cuh"
+#include "kernels/common/non_finite.cuh"
+
+namespace ft {
+
+// With so short a window, testing each weight for zero costs no measurable time, so the first pass does it.
 constexpr bool kCheapToSkip = kScatter && kWindow <= 2;
 
 // Copies the strip's part of the tables to shared memory. The whole block calls this.
 template <class Sum>
-FT_INLINE void stage_schedule(const Schedule& s, const char* constants, const Strip& strip, int top,
+FT_INLINE void stage_schedule(const Schedule& s, const char* tables, const Strip& strip, int top,
                               int bottom) {
   using Weights = Pack<Sum, lesser<int>(kStride, 16 / sizeof(Sum))>;
   constexpr int kParts = kStride * sizeof(Sum) / sizeof(Weights);
   const auto* down =
-      reinterpret_cast<const Weights*>(constants + s.down) + (kScatter ? strip.first_row : top) * kParts;
-  const int* finished = reinterpret_cast<const int*>(constants + s.finished) + strip.first_row;
+      reinterpret_cast<const Weights*>(tables + s.down) + (kScatter ? strip.first_row : top) * kParts;
+  const int* finished = reinterpret_cast<const int*>(tables + s.finished) + strip.first_row;
   const int parts = (kScatter ? strip.rows : bottom - top) * kParts;
   FT_NO_UNROLL
   for (int i = thread_index(); i < greater(parts, strip.rows); i += block_threads()) {
@@ -52,11 +79,11 @@ FT_INLINE void roll(Sum (&window)[kWindow][kWidth]) {
 // therefore taken before any is filled again.
 template <class Sum, int kWidth, int kSlots, bool kInBatches, bool kSkipZeros, class Fetch, class Take,
           class Emit>
-FT_INLINE bool march(const Schedule& s, const void* constants, const Strip& strip, int top, int bottom,
+FT_INLINE bool march(const Schedule& s, const char* tables, const Strip& strip, int top, int bottom,
                      Fetch fetch, Take take, Emit emit) {
   FT_UNROLL
   for (int r = 0; r < kSlots; ++r) fetch(r, r < strip.rows);
-  if (!kSkipZeros) stage_schedule<Sum>(s, static_cast<const char*>(constants), strip, top, bottom);
+  if (!kSkipZeros) stage_schedule<Sum>(s, tables, strip, top, bottom);
   const auto* down = reinterpret_cast<const Sum*>(shared_memory());
   const auto* finished = reinterpret_cast<const int*>(shared_memory() + s.shared_finished);
 
@@ -135,3 +162,5 @@ FT_INLINE bool march(const Schedule& s, const void* constants, const Strip& stri
 }
 
 }  // namespace ft
+
+#endif

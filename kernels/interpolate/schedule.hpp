@@ -7,12 +7,12 @@
 
 #include "device/recipe.hpp"
 #include "kernels/interpolate/matrix.hpp"
-#include "kernels/interpolate/schedule_params.cuh"
+#include "kernels/interpolate/schedule.cuh"
 
 namespace ft {
 
-// Why a march is no way to take that axis, if it is none.
-std::optional<std::string> march_refusal(const AxisRule& rule);
+// Why a march cannot run along this axis, if it cannot.
+std::optional<std::string> why_no_march(const AxisRule& rule);
 
 // The outputs of a strip that is about `rows` high in the higher tensor.
 std::int64_t strip_outputs(const AxisRule& rule, std::int64_t rows);

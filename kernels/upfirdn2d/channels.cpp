@@ -1,9 +1,9 @@
 // The space and launch of channels.cuh.
 
-#include "core/integers.hpp"
+#include "kernels/upfirdn2d/channels.cuh"
+#include "core/arithmetic.hpp"
 #include "kernels/common/read_ahead.hpp"
 #include "kernels/common/views.hpp"
-#include "kernels/upfirdn2d/channels_params.cuh"
 #include "kernels/upfirdn2d/patch.hpp"
 
 namespace ft {
@@ -14,18 +14,19 @@ Patch patch_of(const Problem& problem, const Parameters& v) {
 }
 
 int most_lanes(const Problem& problem) {
-  return std::min(vector_length(problem.input, 1, 8), vector_length(problem.output, 1, 8));
+  return std::min(vector_length(problem.input(), 1, 8), vector_length(problem.output(), 1, 8));
 }
 
 std::int64_t threads(const Problem& problem, const Parameters& v) {
   const Patch patch = patch_of(problem, v);
-  return problem.output.planes() / v.at("loop_minor") * ceil_div(problem.output.height(), patch.y.outputs) *
-         ceil_div(problem.output.width(), patch.x.outputs);
+  return problem.output().planes() / v.at("loop_minor") *
+         ceil_div(problem.output().height(), patch.y.outputs) *
+         ceil_div(problem.output().width(), patch.x.outputs);
 }
 
-std::optional<std::string> refusal(const Problem& problem) {
-  if (auto why = channels_refusal(problem)) return why;
-  return patch_refusal(problem, 64, 144);
+std::optional<std::string> why_unsupported(const Problem& problem) {
+  if (auto why = why_not_channels_last(problem)) return why;
+  return why_no_patch(problem, 64, 144);
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
@@ -61,7 +62,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
     const int outputs = lanes * patch.x.outputs * patch.y.outputs;
     return lanes * 2 >= most_lanes(problem) && outputs >= 4 * lanes && outputs <= 256 &&
            patch.operations() * lanes <= 3000 && patch.x.outputs <= patch.y.outputs * 2 &&
-           patch.y.outputs < 2 * problem.output.height();
+           patch.y.outputs < 2 * problem.output().height();
   });
   return space;
 }
@@ -69,28 +70,29 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Patch patch = patch_of(problem, v);
   const ChannelsParams params{.ahead = read_ahead(problem, v, ceil_div(threads(problem, v), v.at("block_x"))),
-                              .input = channels_view(problem.input),
-                              .output = channels_view(problem.output),
+                              .input = channels_view(problem.input()),
+                              .output = channels_view(problem.output()),
                               .gain = patch.op.gain,
                               .first_x = patch.x.first,
                               .first_y = patch.y.first,
-                              .groups = Divisor::of(problem.output.channels() / v.at("loop_minor")),
-                              .patches_x = Divisor::of(ceil_div(problem.output.width(), patch.x.outputs)),
-                              .patches_y = Divisor::of(ceil_div(problem.output.height(), patch.y.outputs)),
-                              .batch = static_cast<int>(problem.output.batch())};
+                              .groups = Divisor::of(problem.output().channels() / v.at("loop_minor")),
+                              .patches_x = Divisor::of(ceil_div(problem.output().width(), patch.x.outputs)),
+                              .patches_y = Divisor::of(ceil_div(problem.output().height(), patch.y.outputs)),
+                              .batch = static_cast<int>(problem.output().batch())};
   const GpuCall call{.kernel = patch.kernel("channels", {{"kLanes", v.at("loop_minor")}}),
                      .grid = {ceil_div(threads(problem, v), v.at("block_x"))},
                      .block = {v.at("block_x")}};
-  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+  return {.launches = {{.call = call,
+                        .arguments = {Binding::input(), Binding::input(1), Binding::output()},
+                        .parameters = bytes_of(params)}}};
 }
 
 }  // namespace
 
 Family upfirdn2d_channels() {
   return {.name = "channels",
-          .sources = {"kernels/upfirdn2d/channels.cpp", "kernels/upfirdn2d/channels.cuh"},
-          .serves = holds<Upfirdn2d>,
-          .refusal = refusal,
+          .operators = {"upfirdn2d"},
+          .why_unsupported = why_unsupported,
           .space = space,
           .lower = lower};
 }

@@ -1,9 +1,9 @@
 // The space and launch of direct.cuh.
 
-#include "core/integers.hpp"
+#include "kernels/upfirdn2d/direct.cuh"
+#include "core/arithmetic.hpp"
 #include "kernels/common/read_ahead.hpp"
 #include "kernels/common/views.hpp"
-#include "kernels/upfirdn2d/direct_params.cuh"
 #include "kernels/upfirdn2d/patch.hpp"
 
 namespace ft {
@@ -14,24 +14,15 @@ Patch patch_of(const Problem& problem, const Parameters& v) {
 }
 
 std::int64_t patches(const Problem& problem, const Patch& patch) {
-  return planar_views(problem).output.planes * ceil_div(problem.output.height(), patch.y.outputs) *
-         ceil_div(problem.output.width(), patch.x.outputs);
+  return planar_views(problem).output.planes * ceil_div(problem.output().height(), patch.y.outputs) *
+         ceil_div(problem.output().width(), patch.x.outputs);
 }
 
-std::optional<std::string> refusal(const Problem& problem) {
-  if (auto why = planar_refusal(problem)) return why;
-  if (problem.output.vector_bytes(3) < 4 || problem.input.vector_bytes(3) < 4)
+std::optional<std::string> why_unsupported(const Problem& problem) {
+  if (auto why = why_not_planar(problem)) return why;
+  if (problem.output().vector_bytes(3) < 4 || problem.input().vector_bytes(3) < 4)
     return "it needs rows aligned to 4 bytes";
-  return patch_refusal(problem, 24, 81);
-}
-
-// With a long filter, or 16-bit rows that are not aligned, staging saves more than it costs, unless the input
-// is too small to hide its latency.
-bool suits(const Problem& problem) {
-  const auto& op = problem.as<Upfirdn2d>();
-  if (op.x.up > op.x.down && op.y.up > op.y.down && problem.bytes() < 3 << 20) return true;
-  const bool aligned = std::min(problem.input.vector_bytes(3), problem.output.vector_bytes(3)) >= 8;
-  return std::max(op.x.taps, op.y.taps) <= 6 && (aligned || size_of(problem.dtype()) > 2);
+  return why_no_patch(problem, 24, 81);
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
@@ -39,11 +30,11 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   const int size = size_of(problem.dtype());
   const bool shrinks = op.x.down > op.x.up;
   const bool aligned =
-      problem.input.vector_bytes(3) == 16 && problem.output.vector_bytes(3) >= (shrinks ? 8 : 16);
+      problem.input().vector_bytes(3) == 16 && problem.output().vector_bytes(3) >= (shrinks ? 8 : 16);
   const int across =
       std::min(16 / size / (shrinks ? 2 : 1), aligned ? 8 : 2) / (problem.bytes() < 3 << 20 ? 2 : 1);
   // A patch should not overhang a small plane, nor leave it one thread.
-  const std::int64_t height = problem.output.height();
+  const std::int64_t height = problem.output().height();
   int down = aligned || height < 16 ? 4 : 8;
   if (height < 16 ? height % 4 != 0 : shrinks) down = 2;
   if (height <= 4) down = 1;
@@ -63,11 +54,11 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   // A patch's row should be one or two accesses: with more, each leaves gaps between its lanes.
   space.prefer([=](const Parameters& v) {
     const Patch patch = patch_of(problem, v);
-    return patch.x.step <= 2 * vector_length(problem.input, 3, patch.x.step) &&
-           (patch.x.outputs <= 2 * vector_length(problem.output, 3, patch.x.outputs) ||
+    return patch.x.step <= 2 * vector_length(problem.input(), 3, patch.x.step) &&
+           (patch.x.outputs <= 2 * vector_length(problem.output(), 3, patch.x.outputs) ||
             v.at("loop_x") == 1) &&
            std::max(patch.x.step, patch.x.outputs) * size >= 8 &&
-           patch.y.outputs < 2 * problem.output.height() && patch.operations() <= 3000 &&
+           patch.y.outputs < 2 * problem.output().height() && patch.operations() <= 3000 &&
            patch.x.outputs * patch.y.outputs >= 4;
   });
   return space;
@@ -76,7 +67,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Patch patch = patch_of(problem, v);
   const PlanarViews views = planar_views(problem);
-  const int load = vector_length(problem.input, 3, patch.x.step);
+  const int load = vector_length(problem.input(), 3, patch.x.step);
   const DirectParams params{
       .ahead = read_ahead(problem, v, ceil_div(patches(problem, patch), v.at("block_x"))),
       .input = views.input,
@@ -89,20 +80,20 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
   const GpuCall call{
       .kernel = patch.kernel("direct", {{"kLoad", load},
                                         {"kLead", floor_mod(patch.x.first, load)},
-                                        {"kStore", vector_length(problem.output, 3, patch.x.outputs)}}),
+                                        {"kStore", vector_length(problem.output(), 3, patch.x.outputs)}}),
       .grid = {ceil_div(patches(problem, patch), v.at("block_x")), views.batches},
       .block = {v.at("block_x")}};
-  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+  return {.launches = {{.call = call,
+                        .arguments = {Binding::input(), Binding::input(1), Binding::output()},
+                        .parameters = bytes_of(params)}}};
 }
 
 }  // namespace
 
 Family upfirdn2d_direct() {
   return {.name = "direct",
-          .sources = {"kernels/upfirdn2d/direct.cpp", "kernels/upfirdn2d/direct.cuh"},
-          .serves = holds<Upfirdn2d>,
-          .refusal = refusal,
-          .suits = suits,
+          .operators = {"upfirdn2d"},
+          .why_unsupported = why_unsupported,
           .space = space,
           .lower = lower};
 }

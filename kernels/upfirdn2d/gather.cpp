@@ -7,7 +7,7 @@
 namespace ft {
 namespace {
 
-GatherPass pass_of(const Upfirdn2d& op, const Tensor& input, const Tensor& output) {
+GatherPass pass_of(const Upfirdn2d& op, DType filter_type, const Tensor& input, const Tensor& output) {
   const auto axis = [](const FirAxis& a) { return GatherAxis{a.up, a.down, a.before, a.taps}; };
   return {input,
           output,
@@ -17,7 +17,7 @@ GatherPass pass_of(const Upfirdn2d& op, const Tensor& input, const Tensor& outpu
            .y = axis(op.y),
            .gain = op.gain,
            .flip = op.flip_filter ? 1 : 0,
-           .filter_bytes = op.filter == FilterForm::absent ? 0 : size_of(op.filter_dtype)}};
+           .filter_bytes = op.filter == FilterForm::absent ? 0 : size_of(filter_type)}};
 }
 
 }  // namespace
@@ -32,24 +32,22 @@ bool GatherPass::needs_wide_index() const {
 }
 
 GatherPass whole_pass(const Problem& problem) {
-  return pass_of(problem.as<Upfirdn2d>(), problem.input, problem.output);
+  return pass_of(problem.as<Upfirdn2d>(), filter_dtype(problem), problem.input(), problem.output());
 }
 
 Recipe gather_recipe(const Problem& problem, const std::function<Launch(const GatherPass&)>& launch) {
-  const auto wired = [&](const GatherPass& pass, Operand source, Operand target) {
+  const auto bound = [&](const GatherPass& pass, Binding input, Binding output) {
     Launch result = launch(pass);
-    result.source = source;
-    result.weights = Operand::filter;
-    result.target = target;
+    result.arguments = {input, Binding::input(1), output};
     return result;
   };
   const auto& op = problem.as<Upfirdn2d>();
   if (op.filter != FilterForm::separable)
-    return {.launches = {wired(whole_pass(problem), Operand::input, Operand::output)}};
+    return {.launches = {bound(whole_pass(problem), Binding::input(), Binding::output())}};
 
   // The axis that leaves less between the passes goes first.
-  const Tensor& in = problem.input;
-  const Tensor& out = problem.output;
+  const Tensor& in = problem.input();
+  const Tensor& out = problem.output();
   const bool rows_first = static_cast<double>(out.width()) / static_cast<double>(in.width()) <=
                           static_cast<double>(out.height()) / static_cast<double>(in.height());
   Upfirdn2d first = op;
@@ -60,8 +58,10 @@ Recipe gather_recipe(const Problem& problem, const std::function<Launch(const Ga
   const Shape sizes{in.batch(), in.channels(), (rows_first ? in : out).height(),
                     (rows_first ? out : in).width()};
   const Tensor between = Tensor::dense(accumulator(problem.dtype()), sizes, problem.layout());
-  return {.launches = {wired(pass_of(first, in, between), Operand::input, Operand::workspace),
-                       wired(pass_of(second, between, out), Operand::workspace, Operand::output)},
+  return {.launches = {bound(pass_of(first, filter_dtype(problem), in, between), Binding::input(),
+                             Binding::workspace()),
+                       bound(pass_of(second, filter_dtype(problem), between, out), Binding::workspace(),
+                             Binding::output())},
           .workspace_bytes = between.bytes()};
 }
 

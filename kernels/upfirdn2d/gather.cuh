@@ -68,4 +68,13 @@ FT_INLINE Accumulator<In> gather(const GatherParams& p, const In* plane, const v
   return total * static_cast<Sum>(p.gain);
 }
 
+// The tensor is seen as [major, H, W, minor]: minor is C for channels-last outputs, and 1 otherwise.
+struct LargeParams {
+  GatherParams gather;
+  i64 major;
+  i64 minor;
+  int loop_x;
+  int loop_major;
+};
+
 }  // namespace ft

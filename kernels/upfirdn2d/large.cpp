@@ -1,18 +1,17 @@
 // The space and launch of large.cuh.
 
-#include "kernels/upfirdn2d/large.hpp"
-
 #include <algorithm>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "kernels/common/views.hpp"
 #include "kernels/family.hpp"
+#include "kernels/upfirdn2d/gather.hpp"
 
 namespace ft {
 namespace {
 
 Space space(const Problem& problem, const DeviceInfo& /*device*/) {
-  const bool narrow = problem.layout() == Layout::nchw && problem.output.width() <= 16;
+  const bool narrow = problem.layout() == Layout::nchw && problem.output().width() <= 16;
   Space space;
   space.axis("block_x", {8, 32, 128}, narrow ? 8 : 32);
   space.axis("block_y", {1, 4, 16}, narrow ? 16 : 4);
@@ -53,11 +52,7 @@ Launch large_launch(const GatherPass& pass, const LargeParams& params, Dim3 bloc
 }
 
 Family upfirdn2d_large() {
-  return {.name = "large",
-          .sources = {"kernels/upfirdn2d/large.cpp", "kernels/upfirdn2d/large.cuh"},
-          .serves = holds<Upfirdn2d>,
-          .space = space,
-          .lower = lower};
+  return {.name = "large", .operators = {"upfirdn2d"}, .space = space, .lower = lower};
 }
 
 }  // namespace ft

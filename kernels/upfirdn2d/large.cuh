@@ -5,7 +5,7 @@
 // tensor, blocks stride over it. Constants: kInputType, kOutputType, kWideIndex.
 
 #include "kernels/common/gpu.cuh"
-#include "kernels/upfirdn2d/large_params.cuh"
+#include "kernels/upfirdn2d/gather.cuh"
 
 namespace ft {
 
@@ -33,16 +33,20 @@ FT_INLINE void filter_row(const LargeParams& p, const In* input, const void* fil
   }
 }
 
-FT_KERNEL(LargeParams, 1024) {
+extern "C" __global__ void __launch_bounds__(1024) upfirdn2d_large(
+    const In* __restrict__ input,     // [N, C, H, W]
+    const void* __restrict__ filter,  // [y.taps, x.taps] of float or double, by filter_bytes; or null
+    Out* __restrict__ output,         // [N, C, out H, out W]
+    const LargeParams p) {
   const GatherParams& g = p.gather;
   for (i64 first = static_cast<i64>(blockIdx.z) * p.loop_major; first < p.major;
        first += static_cast<i64>(gridDim.z) * p.loop_major) {
     for (i64 major = first; major < lesser(first + p.loop_major, p.major); ++major) {
-      const In* input = static_cast<const In*>(source) + g.input.plane_offset(major * p.minor);
-      Out* output = static_cast<Out*>(target) + g.output.plane_offset(major * p.minor);
+      const In* input_plane = input + g.input.plane_offset(major * p.minor);
+      Out* output_plane = output + g.output.plane_offset(major * p.minor);
       for (i64 y = blockIdx.y * blockDim.y + threadIdx.y; y < g.output.sizes[2];
            y += gridDim.y * blockDim.y) {
-        filter_row(p, input, weights, output, static_cast<Index>(y));
+        filter_row(p, input_plane, filter, output_plane, static_cast<Index>(y));
       }
     }
   }

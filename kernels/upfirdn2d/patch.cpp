@@ -6,7 +6,7 @@
 #include <bit>
 #include <numeric>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "kernels/common/views.hpp"
 
 namespace ft {
@@ -26,7 +26,11 @@ PatchAxisShape::PatchAxisShape(const FirAxis& axis, int loop)
       step{static_cast<int>(outputs * axis.down / axis.up)} {}
 
 Patch::Patch(const Problem& problem, int loop_x, int loop_y)
-    : op{problem.as<Upfirdn2d>()}, dtype{problem.dtype()}, x{op.x, loop_x}, y{op.y, loop_y} {}
+    : op{problem.as<Upfirdn2d>()},
+      dtype{problem.dtype()},
+      filter_type{filter_dtype(problem)},
+      x{op.x, loop_x},
+      y{op.y, loop_y} {}
 
 Patch Patch::of_outputs(const Problem& problem, int across, int down) {
   const auto& op = problem.as<Upfirdn2d>();
@@ -50,7 +54,7 @@ GpuKernel Patch::kernel(const std::string& family,
   GpuKernel kernel{.name = "upfirdn2d_" + family,
                    .file = fmt::format("kernels/upfirdn2d/{}.cuh", family),
                    .constants = {{"kType", static_cast<int>(dtype)},
-                                 {"kFilterType", static_cast<int>(op.filter_dtype)},
+                                 {"kFilterType", static_cast<int>(filter_type)},
                                  {"kForm", static_cast<int>(op.filter)},
                                  {"kFlip", op.flip_filter},
                                  {"kUpX", op.x.up},
@@ -81,8 +85,8 @@ TileCut::TileCut(const PlanarView& output, const Patch& patch, std::int64_t want
   tiles = tiles_x * tiles_y * ceil_div(output.planes, planes);
 }
 
-std::optional<std::string> patch_refusal(const Problem& problem, std::int64_t max_taps_per_axis,
-                                         std::int64_t max_weights) {
+std::optional<std::string> why_no_patch(const Problem& problem, std::int64_t max_taps_per_axis,
+                                        std::int64_t max_weights) {
   constexpr std::int64_t kMaxSmallFactor = 8;
   const auto& op = problem.as<Upfirdn2d>();
   for (const FirAxis& axis : {op.x, op.y}) {

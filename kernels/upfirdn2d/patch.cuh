@@ -31,6 +31,7 @@ struct PatchAxis {
 
 using T = Element<kType>;
 using Sum = Accumulator<T>;
+using Tap = Element<kFilterType>;
 using AxisX = PatchAxis<kUpX, kDownX, kTapsX, kPhaseX, kPatchX>;
 using AxisY = PatchAxis<kUpY, kDownY, kTapsY, kPhaseY, kPatchY>;
 template <int kCount>
@@ -45,12 +46,12 @@ FT_INLINE Sum weight_at(const void* filter, int index, Sum gain) {
   if constexpr (kForm == 0) {
     return gain;
   } else {
-    const Sum weight = static_cast<const Element<kFilterType>*>(filter)[kFlip ? index : kWeights - 1 - index];
+    const Sum weight = static_cast<const Tap*>(filter)[kFlip ? index : kWeights - 1 - index];
     return kSeparable ? weight : weight * gain;
   }
 }
 
-FT_INLINE void load_weights(const void* filter, Sum gain, Sum (&weights)[kWeights]) {
+FT_INLINE void load_weights(const Tap* filter, Sum gain, Sum (&weights)[kWeights]) {
   FT_UNROLL
   for (int i = 0; i < kWeights; ++i) weights[i] = weight_at(filter, i, gain);
 }
@@ -122,7 +123,7 @@ FT_INLINE void add_patch(const Sum* weights, Sum gain, Sum (&sums)[Y::kOutputs][
 // A whole patch from global memory. `fetch(i, raw)` loads row i as it lies there, some rows before its
 // use so that several are in flight; `element(raw, k)` is its k-th value; `store(j, values)` takes a row.
 template <class Raw, int kLanes, class Fetch, class Pick, class Store>
-FT_INLINE void stream_patch(const void* filter, Sum gain, Fetch fetch, Pick element, Store store) {
+FT_INLINE void stream_patch(const Tap* filter, Sum gain, Fetch fetch, Pick element, Store store) {
   constexpr int kBytesInFlight = 160;
   constexpr int kAhead = lesser(greater(kBytesInFlight / static_cast<int>(sizeof(Raw)), 1), AxisY::kInputs);
   Raw raw[AxisY::kInputs];

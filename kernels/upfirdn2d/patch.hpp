@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "core/problem.hpp"
 #include "device/recipe.hpp"
 #include "kernels/common/views.cuh"
+#include "operators/upfirdn2d.hpp"
 
 namespace ft {
 
@@ -38,6 +38,7 @@ struct Patch {
 
   Upfirdn2d op;
   DType dtype;
+  DType filter_type;
   PatchAxisShape x;
   PatchAxisShape y;
 };
@@ -54,9 +55,9 @@ struct TileCut {
   std::int64_t tiles_x, tiles_y, tiles;
 };
 
-// Why the problem is past what unrolled kernels take, if it is.
-std::optional<std::string> patch_refusal(const Problem& problem, std::int64_t max_taps_per_axis,
-                                         std::int64_t max_weights);
+// Why the problem is too large for the unrolled kernels, if it is.
+std::optional<std::string> why_no_patch(const Problem& problem, std::int64_t max_taps_per_axis,
+                                        std::int64_t max_weights);
 
 // The loop that makes a patch nearest to `outputs` long along `axis`, as a power of two.
 int loop_for(const FirAxis& axis, int outputs);

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "kernels/common/views.hpp"
 #include "kernels/family.hpp"
-#include "kernels/upfirdn2d/large.hpp"
+#include "kernels/upfirdn2d/gather.hpp"
 
 namespace ft {
 namespace {
@@ -58,10 +58,8 @@ Launch launch_pass(const GatherPass& pass) {
 
 Family upfirdn2d_stock() {
   return {.name = "stock",
-          .sources = {"kernels/upfirdn2d/stock.cpp", "kernels/upfirdn2d/stock.cuh",
-                      "kernels/upfirdn2d/large.cuh"},
+          .operators = {"upfirdn2d"},
           .stock = true,
-          .serves = holds<Upfirdn2d>,
           .space = [](const Problem&, const DeviceInfo&) { return Space{}; },
           .lower = [](const Problem& problem, const Parameters&,
                       const DeviceInfo&) { return gather_recipe(problem, launch_pass); }};

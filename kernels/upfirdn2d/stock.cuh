@@ -5,7 +5,7 @@
 // Constants: kInputType, kOutputType, kTileW, kTileH, and per axis kUp, kDown and kTaps.
 
 #include "kernels/common/gpu.cuh"
-#include "kernels/upfirdn2d/large_params.cuh"
+#include "kernels/upfirdn2d/gather.cuh"
 
 namespace ft {
 
@@ -19,11 +19,15 @@ constexpr int kReachY = divide_up(kTapsY, kUpY);
 constexpr int kStagedW = divide_up((kTileW - 1) * kDownX, kUpX) + kReachX;
 constexpr int kStagedH = divide_up((kTileH - 1) * kDownY, kUpY) + kReachY;
 
-FT_KERNEL(LargeParams, kThreads) {
+extern "C" __global__ void __launch_bounds__(kThreads) upfirdn2d_stock(
+    const In* __restrict__ input,     // [N, C, H, W]
+    const void* __restrict__ filter,  // [y.taps, x.taps] of float or double, by filter_bytes; or null
+    Out* __restrict__ output,         // [N, C, out H, out W]
+    const LargeParams p) {
   const GatherParams& g = p.gather;
   Sum* taps = reinterpret_cast<Sum*>(shared_memory());
   Sum* staged = taps + kTapsY * kTapsX;
-  for (int i = thread_index(); i < kTapsY * kTapsX; i += kThreads) taps[i] = g.weight<Sum>(weights, i);
+  for (int i = thread_index(); i < kTapsY * kTapsX; i += kThreads) taps[i] = g.weight<Sum>(filter, i);
 
   const auto minor = static_cast<int>(p.minor);
   const auto tiles_x = static_cast<int>(divide_up<i64>(g.output.sizes[3], kTileW));
@@ -37,15 +41,15 @@ FT_KERNEL(LargeParams, kThreads) {
   const i64 first = static_cast<i64>(blockIdx.z) * p.loop_major;
   for (i64 major = first; major < lesser(first + p.loop_major, p.major); ++major) {
     const i64 plane = major * minor + block_index() % minor;
-    const In* input = static_cast<const In*>(source) + g.input.plane_offset(plane);
-    Out* output = static_cast<Out*>(target) + g.output.plane_offset(plane);
+    const In* input_plane = input + g.input.plane_offset(plane);
+    Out* output_plane = output + g.output.plane_offset(plane);
     __syncthreads();
     for (int i = thread_index(); i < kStagedH * kStagedW; i += kThreads) {
       const int y = in_y + i / kStagedW;
       const int x = in_x + i % kStagedW;
       const bool real =
           within(y, static_cast<int>(g.input.sizes[2])) && within(x, static_cast<int>(g.input.sizes[3]));
-      staged[i] = real ? widen(input[y * g.input.strides[2] + x * g.input.strides[3]]) : 0;
+      staged[i] = real ? widen(input_plane[y * g.input.strides[2] + x * g.input.strides[3]]) : 0;
     }
     __syncthreads();
     for (int i = thread_index(); i < kTileH * kTileW; i += kThreads) {
@@ -67,7 +71,8 @@ FT_KERNEL(LargeParams, kThreads) {
         if ((kTapsY % kUpY == 0 || tap_y < kTapsY) && (kTapsX % kUpX == 0 || tap_x < kTapsX))
           sum += taps[tap_y * kTapsX + tap_x] * samples[k / kReachX * kStagedW + k % kReachX];
       }
-      output[y * g.output.strides[2] + x * g.output.strides[3]] = narrow<Out>(sum * static_cast<Sum>(g.gain));
+      output_plane[y * g.output.strides[2] + x * g.output.strides[3]] =
+          narrow<Out>(sum * static_cast<Sum>(g.gain));
     }
   }
 }

@@ -1,17 +1,18 @@
 // The space and launch of tensor_core.cuh.
 //
 // A tile is about tile_w outputs wide, and has rows, then planes, for about block_x threads. A patch is
-// loop_y cells high. A block takes loop_major tiles, or fewer where that would leave multiprocessors idle.
+// cells_y cells high. A block takes tiles_per_block tiles, or fewer where that would leave multiprocessors
+// idle.
 
 #include <algorithm>
 #include <numeric>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "kernels/common/stage.hpp"
 #include "kernels/common/views.hpp"
 #include "kernels/family.hpp"
 #include "kernels/upfirdn2d/patch.hpp"
-#include "kernels/upfirdn2d/tensor_core_params.cuh"
+#include "kernels/upfirdn2d/tensor_core.cuh"
 
 namespace ft {
 namespace {
@@ -37,9 +38,9 @@ struct Matrix {
 struct Tiling : Matrix {
   Tiling(const Problem& problem, const Parameters& v)
       : Matrix{problem},
-        patch{Patch::of_outputs(problem, 2 * kCellX, v.at("loop_y") * kCellY)},
+        patch{Patch::of_outputs(problem, 2 * kCellX, v.at("cells_y") * kCellY)},
         views{planar_views(problem)},
-        chunking{problem.input},
+        chunking{problem.input()},
         read{std::gcd(std::gcd(patch.x.step, cell.y.step == 4 ? 8 : 4 * steps), 8)},
         lead{static_cast<int>(floor_mod(patch.x.first, std::min(read, chunking.length)))},
         cut{views.output,         patch, v.at("tile_w") / patch.x.outputs, v.at("block_x") / kLanes,
@@ -67,11 +68,11 @@ struct Tiling : Matrix {
   StagedWindow window{};
 };
 
-std::optional<std::string> refusal(const Problem& problem) {
+std::optional<std::string> why_unsupported(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
   if (size_of(problem.dtype()) != 2) return "it is for 16-bit types";
-  if (auto why = planar_refusal(problem)) return why;
-  if (auto why = patch_refusal(problem, 128, 1024)) return why;
+  if (auto why = why_not_planar(problem)) return why;
+  if (auto why = why_no_patch(problem, 128, 1024)) return why;
   if (op.filter != FilterForm::full || op.filter_taps() < 25)
     return "it is for 2-D filters of 25 taps or more";
   if (2 * op.x.down % op.x.up != 0 || 2 * op.y.down % op.y.up != 0 || 4 % (2 * op.y.down / op.y.up) != 0)
@@ -80,23 +81,12 @@ std::optional<std::string> refusal(const Problem& problem) {
   return {};
 }
 
-// Where plain multiply-adds would take much longer than the copy, and the matrix is neither mostly zeros nor
-// so large that few threads fit.
-bool suits(const Problem& problem) {
-  if (refusal(problem)) return false;
-  const auto& op = problem.as<Upfirdn2d>();
-  const std::int64_t terms = ceil_div(op.x.taps, op.x.up) * ceil_div(op.y.taps, op.y.up);
-  return terms * problem.output.plane_size() >=
-             22 * (problem.input.plane_size() + problem.output.plane_size()) &&
-         op.x.taps >= 5 && Matrix{problem}.registers() <= 100 && problem.bytes() >= 8 << 20;
-}
-
 Space space(const Problem& problem, const DeviceInfo& device) {
   Space space;
   space.axis("tile_w", {64, 128, 256}, 256);
   space.axis("block_x", {64, 128, 256}, 128);
-  space.axis("loop_y", {2, 4, 8, 16}, Chunking{problem.input}.shifted ? 4 : 8);
-  space.axis("loop_major", {4, 16, 64}, 16);
+  space.axis("cells_y", {2, 4, 8, 16}, Chunking{problem.input()}.shifted ? 4 : 8);
+  space.axis("tiles_per_block", {4, 16, 64}, 16);
   space.require("the card has tensor cores for both 16-bit types",
                 [capable = device.capability() >= 80](const Parameters&) { return capable; });
   space.require("the tile fits in shared memory", [=](const Parameters& v) {
@@ -107,8 +97,8 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   });
   space.prefer([=](const Parameters& v) {
     const Tiling t{problem, v};
-    return t.shared_bytes() <= 76 << 10 && t.registers() * v.at("loop_y") <= 1000 &&
-           t.patch.y.outputs < 2 * problem.output.height();
+    return t.shared_bytes() <= 76 << 10 && t.registers() * v.at("cells_y") <= 1000 &&
+           t.patch.y.outputs < 2 * problem.output().height();
   });
   return space;
 }
@@ -134,29 +124,32 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
                                       device.max_shared_bytes / (t.shared_bytes() + 1024)),
                              1);
   const std::int64_t blocks =
-      std::min(round_up(ceil_div(t.cut.tiles, v.at("loop_major")), wave), t.cut.tiles);
-  const GpuCall call{.kernel = t.patch.kernel("tensor_core", {{"kChunk", t.chunking.length},
-                                                              {"kShifted", t.chunking.shifted},
-                                                              {"kRead", t.read},
-                                                              {"kLead", t.lead},
-                                                              {"kStore", vector_length(problem.output, 3, 2)},
-                                                              {"kPieces", t.pieces},
-                                                              {"kBands", t.bands},
-                                                              {"kSteps", t.steps}}),
-                     .grid = {blocks, t.views.batches},
-                     .block = {t.threads()},
-                     .shared_bytes = t.shared_bytes()};
-  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+      std::min(round_up(ceil_div(t.cut.tiles, v.at("tiles_per_block")), wave), t.cut.tiles);
+  const GpuCall call{
+      .kernel = t.patch.kernel("tensor_core", {{"kChunk", t.chunking.length},
+                                               {"kShifted", t.chunking.shifted},
+                                               {"kRead", t.read},
+                                               {"kLead", t.lead},
+                                               {"kStore", vector_length(problem.output(), 3, 2)},
+                                               {"kPieces", t.pieces},
+                                               {"kBands", t.bands},
+                                               {"kSteps", t.steps}}),
+      .grid = {blocks, t.views.batches},
+      .block = {t.threads()},
+      .shared_bytes = t.shared_bytes()};
+  return {.launches = {{.call = call,
+                        .arguments = {Binding::input(), Binding::input(1), Binding::output()},
+                        .parameters = bytes_of(params)}}};
 }
 
 }  // namespace
 
+int tensor_core_weight_registers(const Problem& problem) { return Matrix{problem}.registers(); }
+
 Family upfirdn2d_tensor_core() {
   return {.name = "tensor_core",
-          .sources = {"kernels/upfirdn2d/tensor_core.cpp", "kernels/upfirdn2d/tensor_core.cuh"},
-          .serves = holds<Upfirdn2d>,
-          .refusal = refusal,
-          .suits = suits,
+          .operators = {"upfirdn2d"},
+          .why_unsupported = why_unsupported,
           .space = space,
           .lower = lower};
 }

@@ -8,17 +8,44 @@
 // Inputs go in as they are. Each weight is a sum of kPieces values of the tensor's type, which keeps
 // float32's precision. Making those is costly, so a block keeps them in registers and takes many tiles.
 //
-// An infinity or a NaN spoils each cell that it lies under, through the matrix's zeros and through pieces of
-// opposite sign. A lane that has met one ends by making its spoiled outputs again, tap by tap.
+// An infinity or a NaN makes the whole of each cell that reads it NaN, because the matrix has zeros and
+// pieces of opposite sign. A lane that has seen one recomputes those outputs at the end, tap by tap.
 //
 // kChunk and kShifted: see stage.cuh. Lanes read kRead elements at a time; a patch's first lies kLead into
 // them.
+#pragma once
+
+#include "kernels/common/stage.cuh"
+#include "kernels/common/views.cuh"
+
+namespace ft {
+
+// The outputs that are the 8 columns of a product.
+constexpr int kCellX = 4;
+constexpr int kCellY = 2;
+
+struct TensorCoreParams {
+  PlanarView input;
+  PlanarView output;
+  double gain;
+  int first_x;  // the input under the first patch's start
+  int first_y;
+  Divisor tiles_x;
+  Divisor tiles_y;
+  Divisor patches_x;  // per tile
+  Divisor patches_y;
+  Staging staging;
+  int tile_planes;  // above 1 only where a tile holds whole planes
+  int tiles;
+};
+
+}  // namespace ft
+
+#ifdef FT_KERNEL_NAME  // the host reads no further
 
 #include "kernels/common/mma.cuh"
 #include "kernels/common/non_finite.cuh"
-#include "kernels/common/stage.cuh"
 #include "kernels/upfirdn2d/patch.cuh"
-#include "kernels/upfirdn2d/tensor_core_params.cuh"
 
 namespace ft {
 
@@ -31,7 +58,7 @@ using Weights = unsigned[kBands * kSteps][kPieces][2];
 FT_INLINE int row_of(int lane) { return lane % kBandRows; }
 FT_INLINE int column_of(int lane) { return lane % 4 / kBandRows * 4 * kSteps; }
 
-FT_INLINE float tap_at(const void* filter, int y, int x) {
+FT_INLINE float tap_at(const Tap* filter, int y, int x) {
   if (!within(y, kTapsY) || !within(x, kTapsX)) return 0;
   return weight_at(filter, y * kTapsX + x, 1);
 }
@@ -39,7 +66,7 @@ FT_INLINE float tap_at(const void* filter, int y, int x) {
 FT_INLINE float power_of_two(int exponent) { return reinterpreted<float>((127 + exponent) << 23); }
 
 // The power of two that takes the largest weight to 2^13, so that small pieces are still normal halves.
-FT_INLINE int scale_exponent(const void* filter) {
+FT_INLINE int scale_exponent(const Tap* filter) {
   if (kType != 0) return 0;
   unsigned largest = 20;
   FT_NO_UNROLL
@@ -52,7 +79,7 @@ FT_INLINE int scale_exponent(const void* filter) {
 }
 
 // The block works out each word once, and shares them through shared memory.
-FT_INLINE void make_weights(const void* filter, float scale, Weights& weights) {
+FT_INLINE void make_weights(const Tap* filter, float scale, Weights& weights) {
   auto* words = reinterpret_cast<unsigned*>(shared_memory());
   FT_UNROLL_BY_4
   for (int i = thread_index(); i < kBands * kSteps * 64; i += block_threads()) {
@@ -107,9 +134,9 @@ FT_INLINE void make_patch(const Weights& weights, const T* staged, int pitch, in
   }
 }
 
-// Makes outputs (y, x) and (y, x + 1) of a plane again from global memory, unless they are finite. x is even.
-FT_INLINE void mend_pair(const TensorCoreParams& p, const T* input, const void* filter, T* output, int y,
-                         int x) {
+// Recomputes outputs (y, x) and (y, x + 1) of a plane from global memory, unless they are finite. x is even.
+FT_INLINE void recompute_pair(const TensorCoreParams& p, const T* input, const Tap* filter, T* output, int y,
+                              int x) {
   using Pair = PatchAxis<kUpX, kDownX, kTapsX, kPhaseX, 2>;
   const int count = y < p.output.height ? lesser(p.output.width - x, 2) : 0;
   output += static_cast<i64>(y) * p.output.row_stride + x;
@@ -134,9 +161,9 @@ FT_INLINE void mend_pair(const TensorCoreParams& p, const T* input, const void* 
   store_run<1, 2>(output, sums, count);
 }
 
-// Goes over this lane's outputs in all of the block's tiles. Doing so after the last one leaves the tiles'
-// loop its registers.
-FT_INLINE void mend_outputs(const TensorCoreParams& p, const T* source, const void* filter, T* target) {
+// Goes over this lane's outputs in all of the block's tiles. It runs after the last tile, so that it
+// takes no registers from the main loop.
+FT_INLINE void recompute_outputs(const TensorCoreParams& p, const T* input, const Tap* filter, T* output) {
   const int thread = opaque(thread_index());
   const int lane = thread % 4;
   FT_NO_UNROLL
@@ -144,43 +171,49 @@ FT_INLINE void mend_outputs(const TensorCoreParams& p, const T* source, const vo
     int group = tile;
     int plane = thread / 4;
     const int x =
-        (p.tiles_x.peel(group) * p.patches_x.value + p.patches_x.peel(plane)) * kPatchX + lane % 2 * 2;
-    const int y = (p.tiles_y.peel(group) * p.patches_y.value + p.patches_y.peel(plane)) * kPatchY + lane / 2;
+        (p.tiles_x.divmod(group) * p.patches_x.value + p.patches_x.divmod(plane)) * kPatchX + lane % 2 * 2;
+    const int y =
+        (p.tiles_y.divmod(group) * p.patches_y.value + p.patches_y.divmod(plane)) * kPatchY + lane / 2;
     if (plane >= p.tile_planes || group * p.tile_planes + plane >= p.output.planes) continue;
     plane += group * p.tile_planes;
     FT_NO_UNROLL
     for (int pair = 0; pair < 2 * kCells; ++pair) {
-      mend_pair(p, source + p.input.offset(blockIdx.y, plane), filter,
-                target + p.output.offset(blockIdx.y, plane), y + pair / 2 * kCellY, x + pair % 2 * kCellX);
+      recompute_pair(p, input + p.input.offset(blockIdx.y, plane), filter,
+                     output + p.output.offset(blockIdx.y, plane), y + pair / 2 * kCellY,
+                     x + pair % 2 * kCellX);
     }
   }
 }
 
-FT_KERNEL(TensorCoreParams, 256) {
-  const int exponent = scale_exponent(weights);
+extern "C" __global__ void __launch_bounds__(256)
+    upfirdn2d_tensor_core(const T* __restrict__ input,     // [N, C, H, W], with contiguous rows
+                          const Tap* __restrict__ filter,  // [kTapsY, kTapsX]
+                          T* __restrict__ output,          // [N, C, out H, out W], with contiguous rows
+                          const TensorCoreParams p) {
+  const int exponent = scale_exponent(filter);
   const float gain = static_cast<float>(p.gain) * power_of_two(-exponent);
   Weights pieces;
-  make_weights(weights, power_of_two(exponent), pieces);
+  make_weights(filter, power_of_two(exponent), pieces);
 
   const int lane = thread_index() % 4;
   int plane = thread_index() / 4;
-  const int patch_x = p.patches_x.peel(plane);
-  const int patch_y = p.patches_y.peel(plane);
+  const int patch_x = p.patches_x.divmod(plane);
+  const int patch_y = p.patches_y.divmod(plane);
   T* staged = reinterpret_cast<T*>(shared_memory());
   bool finite = true;
   FT_NO_UNROLL
   for (int tile = block_index(); tile < p.tiles; tile += static_cast<int>(gridDim.x)) {
     int group = tile;
-    const int first_patch_x = p.tiles_x.peel(group) * p.patches_x.value;
-    const int first_patch_y = p.tiles_y.peel(group) * p.patches_y.value;
+    const int first_patch_x = p.tiles_x.divmod(group) * p.patches_x.value;
+    const int first_patch_y = p.tiles_y.divmod(group) * p.patches_y.value;
     const int first_plane = group * p.tile_planes;
     const int planes = lesser(p.tile_planes, p.output.planes - first_plane);
-    const T* input = static_cast<const T*>(source) + p.input.offset(blockIdx.y, first_plane);
+    const T* tile_input = input + p.input.offset(blockIdx.y, first_plane);
     const int in_x = p.first_x + first_patch_x * AxisX::kStep;
     const int in_y = p.first_y + first_patch_y * AxisY::kStep;
     const int window_x = in_x & -kChunk;
     __syncthreads();
-    stage_window<kChunk, kShifted>(input, planes, p.input, window_x, in_y, p.staging, staged);
+    stage_window<kChunk, kShifted>(tile_input, planes, p.input, window_x, in_y, p.staging, staged);
 
     // Lanes with no patch still take part in the products, on the last plane's inputs.
     const int own_plane = lesser(plane, planes - 1);
@@ -188,20 +221,20 @@ FT_KERNEL(TensorCoreParams, 256) {
     const int x = (first_patch_x + patch_x) * kPatchX + lane % 2 * 2;
     const int y = (first_patch_y + patch_y) * kPatchY + lane / 2;
     const int rows = plane < planes ? p.output.height - y : 0;
-    T* output = static_cast<T*>(target) + p.output.offset(blockIdx.y, first_plane + own_plane) +
-                static_cast<i64>(y) * p.output.row_stride + x;
+    T* patch_output = output + p.output.offset(blockIdx.y, first_plane + own_plane) +
+                      static_cast<i64>(y) * p.output.row_stride + x;
     wait_for_copies();
     __syncthreads();
     make_patch(pieces,
                staged + (own_plane * p.staging.rows.value + row) * p.staging.pitch +
                    (in_x - window_x - kLead) + patch_x * AxisX::kStep + column_of(lane),
                p.staging.pitch,
-               misalignment<2>(input + own_plane * p.input.plane_stride +
+               misalignment<2>(tile_input + own_plane * p.input.plane_stride +
                                static_cast<i64>(in_y + row) * p.input.row_stride),
                p.input.row_stride & 1, [&](int cell, const float* sums) {
                  // Together these cells take in every input of the patch.
                  if (cell % kBands == 0 || cell == kCells - 1) finite &= is_finite(sums[0] + sums[2]);
-                 T* line = output + static_cast<i64>(cell * kCellY) * p.output.row_stride;
+                 T* line = patch_output + static_cast<i64>(cell * kCellY) * p.output.row_stride;
                  FT_UNROLL
                  for (int side = 0; side < 2; ++side) {
                    const float values[2] = {sums[2 * side] * gain, sums[2 * side + 1] * gain};
@@ -210,7 +243,9 @@ FT_KERNEL(TensorCoreParams, 256) {
                  }
                });
   }
-  if (!finite) mend_outputs(p, static_cast<const T*>(source), weights, static_cast<T*>(target));
+  if (!finite) recompute_outputs(p, input, filter, output);
 }
 
 }  // namespace ft
+
+#endif

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "kernels/common/read_ahead.hpp"
 #include "kernels/common/stage.hpp"
 #include "kernels/common/views.hpp"
 #include "kernels/upfirdn2d/patch.hpp"
-#include "kernels/upfirdn2d/tiled_params.cuh"
+#include "kernels/upfirdn2d/tiled.cuh"
 
 namespace ft {
 namespace {
@@ -27,8 +27,8 @@ int passes(const Problem& problem) {
 
 std::int64_t registers(const Problem& problem, const Patch& patch) {
   if (passes(problem) == 1) return patch.registers(1);
-  return (problem.filter_taps() / passes(problem) + std::int64_t{patch.x.outputs} * patch.y.outputs +
-          patch.x.inputs) *
+  return (problem.as<Upfirdn2d>().filter_taps() / passes(problem) +
+          std::int64_t{patch.x.outputs} * patch.y.outputs + patch.x.inputs) *
          size_of(accumulator(problem.dtype())) / 4;
 }
 
@@ -36,11 +36,11 @@ struct Tiling {
   Tiling(const Problem& problem, const Parameters& v)
       : patch{problem, v.at("loop_x"), v.at("loop_y")},
         views{planar_views(problem)},
-        chunking{problem.input},
+        chunking{problem.input()},
         size{size_of(problem.dtype())},
         read{std::gcd(patch.x.step, 16 / size)},
         lead{static_cast<int>(floor_mod(patch.x.first, std::min(read, chunking.length)))},
-        store{vector_length(problem.output, 3, patch.x.outputs)},
+        store{vector_length(problem.output(), 3, patch.x.outputs)},
         max_threads{registers(problem, patch) <= 72 ? 512 : 256},
         cut{cut_for(v)} {
     const std::int64_t slack =
@@ -57,9 +57,10 @@ struct Tiling {
         views.output.plane_stride == std::int64_t{views.output.height} * views.output.row_stride;
     stage_output = store < patch.x.outputs && rows_follow_on;
     output_pitch = staged_output_pitch(
-        problem.output, std::min<std::int64_t>(cut.patches_x * patch.x.outputs, views.output.width));
-    input_offset = round_up(
-        std::max<std::int64_t>(problem.filter_taps(), 1) * size_of(accumulator(problem.dtype())), 16);
+        problem.output(), std::min<std::int64_t>(cut.patches_x * patch.x.outputs, views.output.width));
+    input_offset = round_up(std::max<std::int64_t>(problem.as<Upfirdn2d>().filter_taps(), 1) *
+                                size_of(accumulator(problem.dtype())),
+                            16);
     output_offset = input_offset + cut.planes * window.rows * window.pitch * size;
     const std::int64_t output_rows =
         cut.planes * std::min<std::int64_t>(cut.patches_y * patch.y.outputs, views.output.height);
@@ -89,61 +90,61 @@ struct Tiling {
   std::int64_t output_pitch = 0, input_offset = 0, output_offset = 0, shared_bytes = 0;
 };
 
-std::optional<std::string> refusal(const Problem& problem) {
-  if (auto why = planar_refusal(problem)) return why;
+std::optional<std::string> why_unsupported(const Problem& problem) {
+  if (auto why = why_not_planar(problem)) return why;
   // Past 32 separable taps, a patch's halo is most of its work; two_stage takes those.
   const bool separable = problem.as<Upfirdn2d>().filter == FilterForm::separable;
-  return patch_refusal(problem, separable ? 32 : 96, passes(problem) > 1 ? 1024 : 144);
+  return why_no_patch(problem, separable ? 32 : 96, passes(problem) > 1 ? 1024 : 144);
 }
 
-struct Wishes {
+struct Defaults {
   int tile_w, tile_h, loop_x, loop_y;
 };
 
-Wishes wishes_for(const Problem& problem, const DeviceInfo& device) {
+Defaults defaults_for(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
-  const Tensor& output = problem.output;
+  const Tensor& output = problem.output();
   const int size = size_of(problem.dtype());
   const bool shrinks = op.x.down > op.x.up;
   const bool plain = op.x.down == op.x.up && output.vector_bytes(3) == 16 && output.width() >= 32;
   // A high patch would overhang a small plane, and shrinking it would take too many registers.
   const bool low = shrinks || output.height() < 16;
   // A patch's row is 16 bytes where that is one aligned store, and else 8.
-  Wishes wishes{.tile_w = plain ? 256 : 128,
-                .tile_h = size == 2 && !low ? 32 : 16,
-                .loop_x = loop_for(op.x, std::max((plain ? 16 : 8) / size, 1)),
-                .loop_y = low ? 4 : 8};
+  Defaults defaults{.tile_w = plain ? 256 : 128,
+                    .tile_h = size == 2 && !low ? 32 : 16,
+                    .loop_x = loop_for(op.x, std::max((plain ? 16 : 8) / size, 1)),
+                    .loop_y = low ? 4 : 8};
   if (!shrinks && !plain) {
-    wishes.tile_w = 512;
-    wishes.tile_h = op.y.up == 1 ? 8 : 16;
+    defaults.tile_w = 512;
+    defaults.tile_h = op.y.up == 1 ? 8 : 16;
     // A higher patch spreads the loading of many weights, or the unpacking of 16-bit rows, over more outputs.
     const bool costly = op.y.up > 1 ? op.filter == FilterForm::full && op.filter_taps() > 100
                                     : size == 2 && output.height() >= 64 && problem.bytes() > 128 << 20;
-    if (costly && !low) wishes.loop_y = 16;
+    if (costly && !low) defaults.loop_y = 16;
   }
 
   // A small problem needs more threads, and a very small one more blocks too.
   const std::int64_t share = output.elements() / device.processors;
-  const Patch patch{problem, wishes.loop_x, wishes.loop_y};
+  const Patch patch{problem, defaults.loop_x, defaults.loop_y};
   if (!low && share < std::int64_t{512} * patch.x.outputs * patch.y.outputs) {
-    wishes.loop_y = 4;
-    wishes.tile_h = std::max(wishes.tile_h / 2, 8);
+    defaults.loop_y = 4;
+    defaults.tile_h = std::max(defaults.tile_h / 2, 8);
   }
   if (share < 1024) {
-    wishes.loop_x = std::max(wishes.loop_x / 2, 1);
-    wishes.tile_w /= 2;
+    defaults.loop_x = std::max(defaults.loop_x / 2, 1);
+    defaults.tile_w /= 2;
   }
-  return wishes;
+  return defaults;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
   const int size = size_of(problem.dtype());
-  const Wishes wishes = wishes_for(problem, device);
+  const Defaults defaults = defaults_for(problem, device);
   Space space;
-  space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, wishes.tile_w);
-  space.axis("tile_h", {8, 16, 32, 64, 128}, wishes.tile_h);
-  space.axis("loop_x", {1, 2, 3, 4, 6, 8}, wishes.loop_x);
-  space.axis("loop_y", {1, 2, 4, 8, 16}, wishes.loop_y);
+  space.axis("tile_w", {32, 64, 128, 256, 512, 1024}, defaults.tile_w);
+  space.axis("tile_h", {8, 16, 32, 64, 128}, defaults.tile_h);
+  space.axis("loop_x", {1, 2, 3, 4, 6, 8}, defaults.loop_x);
+  space.axis("loop_y", {1, 2, 4, 8, 16}, defaults.loop_y);
   add_read_ahead(space, problem, device, /*busy=*/size_of(problem.dtype()) == 2);
 
   space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
@@ -164,8 +165,8 @@ Space space(const Problem& problem, const DeviceInfo& device) {
     const int row_bytes = std::max(patch.x.step, patch.x.outputs) * size;
     const int patch_bytes = std::max(patch.x.step * patch.y.step, patch.x.outputs * patch.y.outputs) * size;
     const bool good_patch = row_bytes >= 8 && row_bytes <= 48 && patch_bytes >= 32 && patch_bytes <= 512 &&
-                            patch.y.outputs >= std::min<std::int64_t>(problem.output.height(), 4) / 2 &&
-                            patch.y.outputs < 2 * problem.output.height() &&
+                            patch.y.outputs >= std::min<std::int64_t>(problem.output().height(), 4) / 2 &&
+                            patch.y.outputs < 2 * problem.output().height() &&
                             patch.y.inputs <= 4 * patch.y.step &&
                             patch.operations() / passes(problem) <= 4000;
     const bool full_warps = t.cut.patches() * 5 >= t.threads() * 4 && t.threads() >= 64 && t.threads() <= 320;
@@ -203,16 +204,17 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                      .grid = {t.cut.tiles, t.views.batches},
                      .block = {t.threads()},
                      .shared_bytes = t.shared_bytes};
-  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+  return {.launches = {{.call = call,
+                        .arguments = {Binding::input(), Binding::input(1), Binding::output()},
+                        .parameters = bytes_of(params)}}};
 }
 
 }  // namespace
 
 Family upfirdn2d_tiled() {
   return {.name = "tiled",
-          .sources = {"kernels/upfirdn2d/tiled.cpp", "kernels/upfirdn2d/tiled.cuh"},
-          .serves = holds<Upfirdn2d>,
-          .refusal = refusal,
+          .operators = {"upfirdn2d"},
+          .why_unsupported = why_unsupported,
           .space = space,
           .lower = lower};
 }

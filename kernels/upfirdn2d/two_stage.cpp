@@ -4,11 +4,11 @@
 #include <bit>
 #include <numeric>
 
-#include "core/integers.hpp"
+#include "core/arithmetic.hpp"
 #include "kernels/common/read_ahead.hpp"
 #include "kernels/common/views.hpp"
 #include "kernels/upfirdn2d/patch.hpp"
-#include "kernels/upfirdn2d/two_stage_params.cuh"
+#include "kernels/upfirdn2d/two_stage.cuh"
 
 namespace ft {
 namespace {
@@ -18,7 +18,7 @@ struct Tiling {
       : patch{problem, v.at("loop_x"), v.at("loop_y")},
         views{planar_views(problem)},
         sum_size{size_of(accumulator(problem.dtype()))},
-        load{vector_length(problem.input, 3, v.at("loop_minor"))},
+        load{vector_length(problem.input(), 3, v.at("loop_minor"))},
         read{std::gcd(patch.x.step, 16 / sum_size)},
         lead{static_cast<int>(floor_mod(patch.x.first, std::min(read, load)))},
         across{ceil_div(views.output.width, patch.x.outputs)},
@@ -43,78 +43,68 @@ struct Tiling {
   std::int64_t vectors = 0, pitch = 0;
 };
 
-std::optional<std::string> refusal(const Problem& problem) {
+std::optional<std::string> why_unsupported(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
   if (op.filter != FilterForm::separable || op.x.taps < 8)
     return "it is for separable filters of 8 taps or more";
-  if (auto why = planar_refusal(problem)) return why;
+  if (auto why = why_not_planar(problem)) return why;
   const std::int64_t longest = problem.dtype() == DType::float64 ? 72 : 160;
-  return patch_refusal(problem, longest, longest);
+  return why_no_patch(problem, longest, longest);
 }
 
-// A patch that did both axes would spend most of its work on its halo; or, growing, all but small planes gain
-// from a first stage on the small tensor.
-bool suits(const Problem& problem) {
-  const auto& op = problem.as<Upfirdn2d>();
-  if (op.x.down > op.x.up && op.y.down > op.y.up) return op.x.taps >= 12;
-  if (op.x.up > op.x.down && op.y.up > op.y.down)
-    return op.x.taps > 32 || problem.output.width() >= (op.x.taps > 16 ? 64 : 192);
-  return op.x.taps > 16;
-}
-
-struct Wishes {
+struct Defaults {
   int tile_w = 256, tile_h = 16, loop_x = 4, loop_y = 16, columns = 2, threads = 128;
 };
 
-Wishes wishes_for(const Problem& problem, const DeviceInfo& device) {
+Defaults defaults_for(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
   const int size = size_of(problem.dtype());
-  Wishes wishes;
-  if (op.y.up > op.y.down) wishes.loop_y = std::max(loop_for(op.y, 8), 2);
-  if (op.y.down > op.y.up) wishes.loop_y = 8;
+  Defaults defaults;
+  if (op.y.up > op.y.down) defaults.loop_y = std::max(loop_for(op.y, 8), 2);
+  if (op.y.down > op.y.up) defaults.loop_y = 8;
   if (op.x.up > op.x.down) {
-    wishes.loop_x = std::min(loop_for(op.x, 16 / size), 4);
-    wishes.tile_w = size == 2 ? 512 : 256;
-    wishes.tile_h = problem.output.width() < 192 ? 64 : 16;
-    wishes.columns = size == 2 ? 2 : 1;
-    wishes.threads = size == 2 ? 128 : 256;
+    defaults.loop_x = std::min(loop_for(op.x, 16 / size), 4);
+    defaults.tile_w = size == 2 ? 512 : 256;
+    defaults.tile_h = problem.output().width() < 192 ? 64 : 16;
+    defaults.columns = size == 2 ? 2 : 1;
+    defaults.threads = size == 2 ? 128 : 256;
   } else if (op.x.down > op.x.up) {
-    wishes.loop_x = op.x.down > 2 ? 2 : 4;
-    wishes.tile_w = size == 2 && op.x.down == 2 ? 256 : 64;
+    defaults.loop_x = op.x.down > 2 ? 2 : 4;
+    defaults.tile_w = size == 2 && op.x.down == 2 ? 256 : 64;
     // Rows for about one patch to a thread in the first stage.
-    const std::int64_t columns = std::min(problem.input.width(), wishes.tile_w * op.x.down + op.x.taps);
-    const std::int64_t patches = 200 * vector_length(problem.input, 3, wishes.columns) / columns;
-    wishes.tile_h = 8 * static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(patches, 1, 8)));
+    const std::int64_t columns = std::min(problem.input().width(), defaults.tile_w * op.x.down + op.x.taps);
+    const std::int64_t patches = 200 * vector_length(problem.input(), 3, defaults.columns) / columns;
+    defaults.tile_h = 8 * static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(patches, 1, 8)));
     // The wide 16-bit tile pays only in large problems, and lone 16-bit loads need more rows in flight.
     if (size == 2 && problem.bytes() < 32 << 20) {
-      wishes.loop_x = 2;
-      wishes.tile_w = 128;
+      defaults.loop_x = 2;
+      defaults.tile_w = 128;
     }
-    if (problem.input.vector_bytes(3) == 2) {
-      wishes.loop_y = 16;
-      wishes.tile_w = 128;
-      wishes.tile_h = std::max(wishes.tile_h, 16);
+    if (problem.input().vector_bytes(3) == 2) {
+      defaults.loop_y = 16;
+      defaults.tile_w = 128;
+      defaults.tile_h = std::max(defaults.tile_h, 16);
     }
   }
   // A small problem needs more blocks.
-  if (op.y.up <= op.y.down && problem.output.elements() < std::int64_t{2048} * device.processors) {
-    wishes.loop_y = 8;
-    wishes.tile_h = 8;
+  if (op.y.up <= op.y.down && problem.output().elements() < std::int64_t{2048} * device.processors) {
+    defaults.loop_y = 8;
+    defaults.tile_h = 8;
   }
-  return wishes;
+  return defaults;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
-  const Wishes wishes = wishes_for(problem, device);
+  const Defaults defaults = defaults_for(problem, device);
   Space space;
-  space.axis("tile_w", {64, 128, 256, 512}, wishes.tile_w);
-  space.axis("tile_h", {8, 16, 32, 64}, wishes.tile_h);
-  space.axis("loop_x", {1, 2, 4, 6, 12}, wishes.loop_x);
-  space.axis("loop_y", {2, 4, 8, 16}, wishes.loop_y);
+  space.axis("tile_w", {64, 128, 256, 512}, defaults.tile_w);
+  space.axis("tile_h", {8, 16, 32, 64}, defaults.tile_h);
+  space.axis("loop_x", {1, 2, 4, 6, 12}, defaults.loop_x);
+  space.axis("loop_y", {2, 4, 8, 16}, defaults.loop_y);
   space.axis("loop_minor", {1, 2, 4},
-             wishes.columns);  // per thread in the first stage, where alignment allows
-  space.axis("block_x", {128, 256}, wishes.threads);
+             defaults.columns);  // per thread in the first stage, where alignment allows
+  space.axis("block_x", {128, 256}, defaults.threads);
   add_read_ahead(space, problem, device);
 
   space.require("the patches fit in registers and unroll in reasonable time", [=](const Parameters& v) {
@@ -136,7 +126,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
     const std::int64_t first_stage = t.vectors * t.patches_y;
     return t.shared_bytes() <= 56 << 10 && first_stage * 4 >= 3 * std::int64_t{v.at("block_x")} &&
            first_stage <= 3 * std::int64_t{v.at("block_x")} && t.load == v.at("loop_minor") &&
-           t.load * 2 >= vector_length(problem.input, 3, 4) && t.patch.y.outputs >= 8 &&
+           t.load * 2 >= vector_length(problem.input(), 3, 4) && t.patch.y.outputs >= 8 &&
            t.patch.y.outputs <= 32 && longer >= 4 && longer <= 12 && longer != 6 &&
            (t.patches_x == t.across || t.patches_x * t.patch.x.step >= 3 * op.x.taps);
   });
@@ -161,21 +151,21 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                          "two_stage", {{"kLoad", t.load},
                                        {"kRead", t.read},
                                        {"kLead", t.lead},
-                                       {"kStore", vector_length(problem.output, 3, t.patch.x.outputs)}}),
+                                       {"kStore", vector_length(problem.output(), 3, t.patch.x.outputs)}}),
                      .grid = {t.blocks(), t.views.batches},
                      .block = {v.at("block_x")},
                      .shared_bytes = t.shared_bytes()};
-  return {.launches = {{.call = call, .parameters = bytes_of(params), .weights = Operand::filter}}};
+  return {.launches = {{.call = call,
+                        .arguments = {Binding::input(), Binding::input(1), Binding::output()},
+                        .parameters = bytes_of(params)}}};
 }
 
 }  // namespace
 
 Family upfirdn2d_two_stage() {
   return {.name = "two_stage",
-          .sources = {"kernels/upfirdn2d/two_stage.cpp", "kernels/upfirdn2d/two_stage.cuh"},
-          .serves = holds<Upfirdn2d>,
-          .refusal = refusal,
-          .suits = suits,
+          .operators = {"upfirdn2d"},
+          .why_unsupported = why_unsupported,
           .space = space,
           .lower = lower};
 }

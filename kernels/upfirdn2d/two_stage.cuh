@@ -4,9 +4,33 @@
 // filter is longer than the patch. Here a block first filters columns, straight from global memory into
 // shared memory, kLoad columns by kPatchY rows a thread. Then it filters those rows, kPatchX outputs a
 // thread, reading kRead values at a time; a patch's first lies kLead into them.
+#pragma once
+
+#include "kernels/common/read_ahead.cuh"
+#include "kernels/common/views.cuh"
+
+namespace ft {
+
+struct TwoStageParams {
+  ReadAhead ahead;
+  PlanarView input;
+  PlanarView output;
+  double gain;
+  int first_x;  // the input under the first patch's start
+  int first_y;
+  Divisor tiles_x;
+  Divisor tiles_y;
+  Divisor patches_x;  // per tile
+  int patches_y;
+  int vectors;  // of kLoad columns, in a row between the stages
+  int pitch;
+};
+
+}  // namespace ft
+
+#ifdef FT_KERNEL_NAME  // the host reads no further
 
 #include "kernels/upfirdn2d/patch.cuh"
-#include "kernels/upfirdn2d/two_stage_params.cuh"
 
 namespace ft {
 
@@ -49,17 +73,23 @@ FT_INLINE void filter_row(const Sum* taps, Sum gain, const Sum* staged, T* outpu
 }
 
 // Left alone, the compiler takes so many registers for these filters that only two blocks fit.
-FT_KERNEL(TwoStageParams, 256, sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 64 ? 3 : 0) {
-  p.ahead.start(source);
+constexpr int kMinBlocks = sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 64 ? 3 : 0;
+
+extern "C" __global__ void __launch_bounds__(256, kMinBlocks)
+    upfirdn2d_two_stage(const T* __restrict__ input,     // [N, C, H, W], with contiguous rows
+                        const Tap* __restrict__ filter,  // [kTapsX], for both axes
+                        T* __restrict__ output,          // [N, C, out H, out W], with contiguous rows
+                        const TwoStageParams p) {
+  p.ahead.start(input);
   int plane = block_index();
-  const int first_patch_x = p.tiles_x.peel(plane) * p.patches_x.value;
-  const int first_patch_y = p.tiles_y.peel(plane) * p.patches_y;
+  const int first_patch_x = p.tiles_x.divmod(plane) * p.patches_x.value;
+  const int first_patch_y = p.tiles_y.divmod(plane) * p.patches_y;
   const int in_x = p.first_x + first_patch_x * AxisX::kStep;
   const int window_x = in_x & -kLoad;
   const int out_y = first_patch_y * kPatchY;
   const int rows = lesser(p.patches_y * kPatchY, p.output.height - out_y);
   Sum taps[kWeights];
-  load_weights(weights, 1, taps);
+  load_weights(filter, 1, taps);
   Sum* staged = reinterpret_cast<Sum*>(shared_memory());
 
   // Only the columns inside the plane are filtered; those in the padding are zero.
@@ -70,7 +100,7 @@ FT_KERNEL(TwoStageParams, 256, sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 
       staged[row * p.pitch + i + (i < before * kLoad ? 0 : inside * kLoad)] = 0;
     }
   }
-  const T* input = static_cast<const T*>(source) + p.input.offset(blockIdx.y, plane) + window_x;
+  input += p.input.offset(blockIdx.y, plane) + window_x;
   for (int item = thread_index(); item < inside * divide_up(rows, kPatchY); item += block_threads()) {
     const int patch_y = item / inside;
     const int column = (before + item % inside) * kLoad;
@@ -80,10 +110,10 @@ FT_KERNEL(TwoStageParams, 256, sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 
   }
   __syncthreads();
 
-  T* output = static_cast<T*>(target) + p.output.offset(blockIdx.y, plane);
+  output += p.output.offset(blockIdx.y, plane);
   for (int item = thread_index(); item < rows * p.patches_x.value; item += block_threads()) {
     int row = item;
-    const int patch_x = p.patches_x.peel(row);
+    const int patch_x = p.patches_x.divmod(row);
     const int x = (first_patch_x + patch_x) * kPatchX;
     filter_row(taps, static_cast<Sum>(p.gain),
                staged + row * p.pitch + (in_x - window_x - kLead) + patch_x * AxisX::kStep,
@@ -92,3 +122,5 @@ FT_KERNEL(TwoStageParams, 256, sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 
 }
 
 }  // namespace ft
+
+#endif

@@ -1,15 +1,19 @@
-// The functions of firtune.h that serve every operator.
+// The functions of firtune.h for selectors and plans.
 
 #include <firtune/firtune.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "selector/api/calls.hpp"
-#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
+
+thread_local std::string last_error;
+
+std::size_t struct_size_of(const void* given) { return *static_cast<const std::size_t*>(given); }
 
 // Empty where there is no table.
 std::string table_name(const firtune_selector_options& options) {
@@ -35,7 +39,79 @@ DeviceOptions device_options_from(const firtune_selector_options& options) {
   return result;
 }
 
+void run_and_count(const firtune_plan& plan, const RunArguments& arguments) {
+  plan.plan->run(arguments);
+  if (plan.runs != nullptr) plan.runs->fetch_add(1, std::memory_order_relaxed);
+}
+
 }  // namespace
+
+firtune_status status_of_exception() noexcept {
+  const auto fail = [](firtune_status status, const std::exception& error) {
+    last_error = error.what();
+    return status;
+  };
+  try {
+    throw;
+  } catch (const InputError& error) {
+    return fail(FIRTUNE_BAD_INPUT, error);
+  } catch (const NoDevice& error) {
+    return fail(FIRTUNE_NO_DEVICE, error);
+  } catch (const OutOfMemory& error) {
+    return fail(FIRTUNE_OUT_OF_MEMORY, error);
+  } catch (const std::bad_alloc& error) {
+    return fail(FIRTUNE_OUT_OF_MEMORY, error);
+  } catch (const NotChecked& error) {
+    return fail(FIRTUNE_NOT_CHECKED, error);
+  } catch (const std::exception& error) {
+    return fail(FIRTUNE_FAILED, error);
+  }
+}
+
+void check_range(const std::string& field, std::int64_t value, std::int64_t least, std::int64_t most,
+                 const char* remedy) {
+  if (value >= least && value <= most) return;
+  throw InputError{{.field = field,
+                    .value = std::to_string(value),
+                    .expected = fmt::format("a number from {} to {}", least, most),
+                    .remedy = remedy}};
+}
+
+std::size_t known_bytes(const void* given, std::size_t first_size, std::size_t known_size, const char* name) {
+  constexpr std::size_t kLargestPlausible = 4096;
+  const std::size_t size = given == nullptr ? 0 : struct_size_of(given);
+  if (size >= first_size && size <= kLargestPlausible && size % sizeof size == 0)
+    return std::min(size, known_size);
+  throw InputError{{.field = given == nullptr ? name : fmt::format("{}.struct_size", name),
+                    .value = given == nullptr ? "null" : std::to_string(size),
+                    .expected = fmt::format("a struct of {} bytes", known_size),
+                    .remedy = "Zero the struct, then set struct_size to its sizeof."}};
+}
+
+void check_later_fields(const void* given, std::size_t known_size, const char* name) {
+  const std::size_t size = struct_size_of(given);
+  const auto* bytes = static_cast<const unsigned char*>(given);
+  const auto is_zero = [](unsigned char byte) { return byte == 0; };
+  if (size <= known_size || std::all_of(bytes + known_size, bytes + size, is_zero)) return;
+  throw InputError{{.field = name,
+                    .value = "using fields of a later release",
+                    .expected = "zeros in those",
+                    .remedy = "Run with the libfirtune that the program was built against, or a later one."}};
+}
+
+CachedPlan plan_and_cache(firtune_selector& selector, std::string_view key, const Problem& problem,
+                          std::int32_t device, const firtune_plan_options& options) {
+  check_range("device", device, FIRTUNE_CPU, 65535, "Use FIRTUNE_CPU, or the number of a CUDA device.");
+  check_range("threads", options.threads, 0, 4096, "Use 0 for as many as the process may run.");
+  CachedPlan made{selector.selector.plan(problem, device,
+                                         {.threads = static_cast<int>(options.threads),
+                                          .strict = options.strict != 0,
+                                          .allow_nondeterministic = options.allow_nondeterministic != 0})};
+  if (selector.recorder != nullptr) made.runs = &selector.recorder->count_for(problem);
+  selector.cache.insert(key, made);
+  return made;
+}
+
 }  // namespace ft
 
 using namespace ft;  // NOLINT(google-build-using-namespace): these must stand outside it
@@ -53,11 +129,13 @@ firtune_status firtune_selector_create(const firtune_selector_options* options, 
     const DeviceOptions device_options = device_options_from(given);
     const std::string record = given.ignore_environment != 0 ? "" : environment("FIRTUNE_RECORD");
     const std::string name = table_name(given);
-    Table table = given.table_text != nullptr ? parse_table(given.table_text, name) : load_table(name);
+    const Operators& operators = api_catalog().operators();
+    Table table = given.table_text != nullptr ? parse_table(given.table_text, name, operators)
+                                              : load_table(name, operators);
     *selector =
-        new firtune_selector{{builtin_catalog(), std::move(table), device_options, name},
+        new firtune_selector{{api_catalog(), std::move(table), device_options, name},
                              PlanCache{given.plan_cache_bytes == 0 ? 16 << 20 : given.plan_cache_bytes},
-                             record.empty() ? nullptr : &Recorder::of(record),
+                             record.empty() ? nullptr : &Recorder::of(record, api_catalog()),
                              device_options.warn};
   });
 }
@@ -65,6 +143,17 @@ firtune_status firtune_selector_create(const firtune_selector_options* options, 
 void firtune_selector_destroy(firtune_selector* selector) {
   if (selector != nullptr && selector->recorder != nullptr) selector->recorder->write(selector->warn);
   delete selector;
+}
+
+firtune_status firtune_plan_problem(firtune_selector* selector, const firtune_problem* problem,
+                                    int32_t device, const firtune_plan_options* options,
+                                    firtune_plan** plan) {
+  return guarded([&] {
+    required(plan, "plan") = nullptr;
+    *plan = find_or_make_plan(
+        selector, required(problem, "problem").digest, [&]() -> const Problem& { return problem->problem; },
+        device, options);
+  });
 }
 
 firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info* info) {
@@ -82,8 +171,23 @@ firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info
 firtune_status firtune_plan_run(const firtune_plan* plan, const firtune_run_arguments* arguments) {
   return guarded([&] {
     const firtune_run_arguments a = read_struct(arguments, "arguments");
-    required(plan, "plan").plan->run({a.input, a.filter, a.output, a.workspace, a.stream});
-    if (plan->runs != nullptr) plan->runs->fetch_add(1, std::memory_order_relaxed);
+    run_and_count(required(plan, "plan"), {{a.input, a.filter}, {a.output}, a.workspace, a.stream});
+  });
+}
+
+firtune_status firtune_plan_run_operands(const firtune_plan* plan, const void* const* operands, size_t count,
+                                         void* workspace, void* stream) {
+  return guarded([&] {
+    const Operator& op = required(plan, "plan").plan->op;
+    if (count != op.operands.size()) {
+      throw InputError{{.field = "count",
+                        .value = std::to_string(count),
+                        .expected = fmt::format("{}, the operands of {}", op.operands.size(), op.name),
+                        .remedy = "Pass NULL for each that is absent."}};
+    }
+    required(operands, "operands");
+    run_and_count(*plan, run_arguments(
+                             op, [&](int i) { return const_cast<void*>(operands[i]); }, workspace, stream));
   });
 }
 

@@ -7,9 +7,10 @@
 
 #include "bench/profile.hpp"
 #include "device/cpu/cpu_device.hpp"
+#include "operators/builtin.hpp"
 #include "tests/support/families.hpp"
 #include "tests/support/system.hpp"
-#include "tuner/measure/survey.hpp"
+#include "tuner/measure/passes.hpp"
 
 namespace ft {
 namespace {
@@ -26,7 +27,8 @@ BenchReport run(const Catalog& catalog, Device& device, const std::vector<BenchJ
                 std::int64_t group_bytes = 1 << 30) {
   const Selector selector{catalog, {}, {}};
   const BenchmarkFlags flags = apply_benchmark_flags({"--benchmark_repetitions=4"}, {});
-  return bench({catalog, selector, device}, jobs, {.flags = flags, .group_bytes = group_bytes});
+  return bench({catalog, test_references(), selector, device}, jobs,
+               {.flags = flags, .group_bytes = group_bytes});
 }
 
 std::vector<std::string> rows_of(const BenchReport& report) {
@@ -53,7 +55,8 @@ TEST(Bench, AWrongResultIsAFailureAndGetsNoTime) {
       family.lower = [](const Problem&, const Parameters&, const DeviceInfo&) { return Recipe{}; };
   }
   CpuDevice device{1};
-  const BenchReport report = run({families, measuring_sources()}, device, {small_job("a")});
+  const BenchReport report =
+      run({builtin_operators(), families, measuring_sources()}, device, {small_job("a")});
   EXPECT_THAT(report.failures, ElementsAre(HasSubstr("unwritten"), HasSubstr("a/default")));
   EXPECT_THAT(rows_of(report),
               ElementsAre("a selected failed", "a stock 4", "a default failed", "a floor 4"));
@@ -101,7 +104,7 @@ TEST(Bench, ReportsAMissingCompilerFromItsOwnThread) {
   DeviceWithoutNvrtc device;
   EXPECT_THAT(
       [&] {
-        run({families, measuring_sources()}, device, {small_job("a")});
+        run({builtin_operators(), families, measuring_sources()}, device, {small_job("a")});
       },
       testing::ThrowsMessage<NoDevice>(HasSubstr("no NVRTC")));
 }

@@ -114,7 +114,7 @@ TEST_F(Survival, KilledAtFiftyMomentsItEndsWithTheWholeTableAndRepeatsNothing) {
     for (const JournalRecord& record : journal()) {
       if (record.outcome.conditions.disturbed()) continue;
       const std::string trial = fmt::format("{} {} {} {}", record.workload, name_of(record.trial.stage),
-                                            record.trial.heat, to_string(record.trial.config));
+                                            record.trial.round, to_string(record.trial.config));
       EXPECT_TRUE(trials.insert(trial).second) << trial << " was measured twice";
       EXPECT_TRUE(record.outcome.ok()) << trial << ": " << record.outcome.reason;
     }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/files.hpp"
+#include "operators/builtin.hpp"
 #include "tests/cli/tuning.hpp"
 
 namespace ft {
@@ -32,7 +33,7 @@ TEST_F(Tune, WritesATableAndShowsEachFamily) {
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, testing::ContainsRegex("us +error [0-9.e-]+ +stock"));
   EXPECT_THAT(run.out, Says("winner", "tuned/floor"));
-  const TableEntry entry = read_table_if_any(table).devices.at(0).entries.at(0);
+  const TableEntry entry = read_table_if_any(table, builtin_operators()).devices.at(0).entries.at(0);
   EXPECT_EQ(entry.name, "blur-8");
   EXPECT_LE(entry.time_us, entry.default_us);
   EXPECT_TRUE(entry.stock_us > 0 && entry.floor_us > 0 && entry.error <= 1);
@@ -68,7 +69,7 @@ TEST_F(Tune, SkipsAWorkloadTooBigForTheDevice) {
   EXPECT_THAT(names_in(table), ElementsAre("blur-8"));
 }
 
-TEST_F(Tune, SkipsAVastResizeBeforeAnyWork) {
+TEST_F(Tune, SkipsAVastInterpolationBeforeAnyWork) {
   const Finished run = tune(workloads(
       {small(8), "'name':'vast','op':'interpolate','mode':'bicubic','shape':[1,3,64,64],'size':1e6"}));
   EXPECT_EQ(run.status, 3) << run.err;
@@ -79,7 +80,7 @@ TEST_F(Tune, KeepsOtherEntriesAndDevices) {
   TableEntry retired = sample_entry(20);
   retired.config.family = "long_gone";
   ASSERT_EQ(tune(workloads({small(8)})).status, 0);
-  update_table(table, [&](Table& old) {
+  update_table(table, builtin_operators(), [&](Table& old) {
     old.devices.at(0).entries.push_back(retired);
     old.merge({kCard, {sample_entry(30)}});
   });
@@ -171,7 +172,8 @@ TEST_F(BusyCpu, MarksItsTimesAndLeavesTheDefault) {
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, Says("the CPU was busy"));
   EXPECT_TRUE(journal().at(0).outcome.conditions.busy);
-  EXPECT_EQ(read_table_if_any(table).devices.at(0).entries.at(0).config, journal().at(0).trial.config);
+  EXPECT_EQ(read_table_if_any(table, builtin_operators()).devices.at(0).entries.at(0).config,
+            journal().at(0).trial.config);
 }
 
 class Merge : public Tuning {
@@ -180,7 +182,9 @@ class Merge : public Tuning {
     return dir.write(name, to_text(Table{{section}}));
   }
   Finished merge(const Words& words) const { return firtune(joined({"merge", "-o", table}, words)); }
-  double first_time() const { return read_table_if_any(table).devices.at(0).entries.at(0).time_us; }
+  double first_time() const {
+    return read_table_if_any(table, builtin_operators()).devices.at(0).entries.at(0).time_us;
+  }
 };
 
 TEST_F(Merge, FourShardsHoldTheSameProblemsAsOneRun) {
@@ -211,7 +215,7 @@ TEST_F(Merge, JoinsDevicesAndKeepsWhatTheOutputHad) {
   const Finished run = merge({a, file_of("b.json", {kOtherCard, {sample_entry(8, 9)}}), a});
   EXPECT_EQ(run.status, 0);
   EXPECT_EQ(run.err, "");
-  EXPECT_EQ(read_table_if_any(table),
+  EXPECT_EQ(read_table_if_any(table, builtin_operators()),
             (Table{{{kCard, {sample_entry(7), sample_entry(8)}}, {kOtherCard, {sample_entry(8, 9)}}}}));
 }
 
@@ -237,7 +241,7 @@ class MergeOfTuned : public Merge {
  protected:
   void SetUp() override {
     ASSERT_EQ(tune(workloads({small(8)}), {"--family", "stock"}).status, 0);
-    tuned = read_table_if_any(table).devices.at(0);
+    tuned = read_table_if_any(table, builtin_operators()).devices.at(0);
     held = tuned.entries.at(0);
     held.time_us = 100;
     rival = held;

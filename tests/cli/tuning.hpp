@@ -3,6 +3,7 @@
 
 #include "formats/journal.hpp"
 #include "formats/table.hpp"
+#include "operators/builtin.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/system.hpp"
 
@@ -42,7 +43,7 @@ class Tuning : public testing::Test {
 
   static Words names_in(const std::string& path) {
     Words names;
-    for (const DeviceTable& section : read_table_if_any(path).devices) {
+    for (const DeviceTable& section : read_table_if_any(path, builtin_operators()).devices) {
       for (const TableEntry& entry : section.entries) names.push_back(entry.name);
     }
     return names;
@@ -51,8 +52,8 @@ class Tuning : public testing::Test {
   std::vector<JournalRecord> journal() const {
     std::vector<JournalRecord> records;
     read_journal(
-        journal_path(table), [&](const JournalRecord& record) { records.push_back(record); },
-        [](const std::string&) {});
+        journal_path(table), builtin_operators(),
+        [&](const JournalRecord& record) { records.push_back(record); }, [](const std::string&) {});
     return records;
   }
 

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "operators/builtin.hpp"
 #include "tests/cli/tuning.hpp"
 #include "tests/support/gpu.hpp"
 #include "tests/support/system.hpp"
@@ -98,7 +99,7 @@ TEST_P(Verify, SkipsAWorkloadThatIsTooBig) {
   EXPECT_THAT(run.out, HasSubstr("skipped  w: it needs"));
 }
 
-TEST_P(Verify, ANonsensicalResizeExitsWith2AndSaysWhy) {
+TEST_P(Verify, ANonsensicalInterpolationExitsWith2AndSaysWhy) {
   for (const auto& [fields, why] :
        {std::pair{"'mode':'bicubic','size':4,'scale_factor':2", "size is [4, 4], beside a scale_factor"},
         {"'mode':'bicubic'", "size is missing, and so is scale_factor"},
@@ -130,8 +131,8 @@ class Refresh : public Tuning {
  protected:
   void SetUp() override {
     ASSERT_EQ(tune(workloads({small(8), small(9)})).status, 0);
-    fresh = read_table_if_any(table).devices.at(0);
-    update_table(table, [](Table& old) {
+    fresh = read_table_if_any(table, builtin_operators()).devices.at(0);
+    update_table(table, builtin_operators(), [](Table& old) {
       old.devices[0].device.toolchain = "an older one";
       for (TableEntry& entry : old.devices[0].entries) entry.fingerprint = "stale";
       old.merge({kCard, {sample_entry(30)}});
@@ -151,33 +152,39 @@ TEST_F(Refresh, RestampsThisDevicesEntriesAndChangesNothingElse) {
   EXPECT_THAT(firtune(explain).out, Not(Says("\"checked\": true")));
   const Finished run = refresh();
   EXPECT_EQ(run.status, 0) << run.err;
-  EXPECT_EQ(read_table_if_any(table), (Table{{{kCard, {sample_entry(30)}}, fresh}}));
+  EXPECT_EQ(read_table_if_any(table, builtin_operators()), (Table{{{kCard, {sample_entry(30)}}, fresh}}));
   EXPECT_THAT(firtune(explain).out, Not(Says("\"checked\": false")));
 }
 
 TEST_F(Refresh, TakesOnlyTheWorkloadsNamed) {
   EXPECT_THAT(refresh({workloads({small(9)})}).out, Says("blur-9", "1 restamped"));
-  EXPECT_EQ(read_table_if_any(table).devices.at(0).entries.at(0).fingerprint, "stale");
+  EXPECT_EQ(read_table_if_any(table, builtin_operators()).devices.at(0).entries.at(0).fingerprint, "stale");
   EXPECT_THAT(refresh({"--only", "*-8"}).out, Says("blur-8", "1 restamped"));
   EXPECT_EQ(refresh({"--only", "none"}).status, 3);
 }
 
 TEST_F(Refresh, LeavesARetiredEntryAsItIs) {
-  update_table(table, [](Table& old) { old.devices[0].entries[0].config = {"long_gone", {}}; });
-  const TableEntry before = read_table_if_any(table).devices.at(0).entries.at(0);
+  update_table(table, builtin_operators(), [](Table& old) {
+    old.devices[0].entries[0].config = {"long_gone", {}};
+  });
+  const TableEntry before = read_table_if_any(table, builtin_operators()).devices.at(0).entries.at(0);
   const Finished retired = refresh();
   EXPECT_EQ(retired.status, 3);
   EXPECT_THAT(retired.out, Says("retired  blur-8", "1 restamped"));
-  EXPECT_EQ(read_table_if_any(table).devices.at(0).entries.at(0), before);
+  EXPECT_EQ(read_table_if_any(table, builtin_operators()).devices.at(0).entries.at(0), before);
 }
 
 TEST_F(Refresh, ProbesAsTuneDoesWithInfinitiesAndNans) {
-  update_table(table, [](Table& old) { old.devices[0].entries[0].config = {"spreads_nan", {}}; });
+  update_table(table, builtin_operators(), [](Table& old) {
+    old.devices[0].entries[0].config = {"spreads_nan", {}};
+  });
   EXPECT_THAT(refresh({}, "firtune_planted").out, Says("FAILED   blur-8", "with infinities and NaNs"));
 }
 
 TEST_F(Refresh, AnEntryThatFailsKeepsItsLinesButNeverRunsAgain) {
-  update_table(table, [](Table& old) { old.devices[0].entries[0].config = {"fault_abort", {}}; });
+  update_table(table, builtin_operators(), [](Table& old) {
+    old.devices[0].entries[0].config = {"fault_abort", {}};
+  });
   std::string text = read_file(table);
   text.insert(text.find("\"fingerprint"), "/* found by hand */ ");
   dir.write("table.json", text);

@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "core/arithmetic.hpp"
 #include "core/errors.hpp"
-#include "core/integers.hpp"
 #include "tests/support/problems.hpp"
 
 namespace ft {
@@ -43,16 +43,18 @@ TEST(Tensor, VectorsAreAsWideAsAddressStridesAndLengthAllow) {
 TEST(Problem, OutputSizesFollowTheRules) {
   EXPECT_EQ(problem_from("'op':'upfirdn2d','shape':[2,3,10,20],'filter_shape':[3,5],'up':[2,3],'down':[4,1],"
                          "'padding':[1,2,-3,4]")
-                .output.sizes,
+                .output()
+                .sizes,
             (Shape{2, 3, 29, 10}));
   EXPECT_EQ(
       problem_from("'op':'interpolate','mode':'bicubic','shape':[1,1,14,10],'scale_factor':[0.4357,2.55]")
-          .output.sizes,
+          .output()
+          .sizes,
       (Shape{1, 1, 6, 25}));
   const Problem backward =
       problem_from("'op':'interpolate_backward','mode':'nearest','shape':[1,2,3,4],'size':[5,6]");
-  EXPECT_EQ(backward.input.sizes, (Shape{1, 2, 5, 6}));
-  EXPECT_EQ(backward.output.sizes, (Shape{1, 2, 3, 4}));
+  EXPECT_EQ(backward.input().sizes, (Shape{1, 2, 5, 6}));
+  EXPECT_EQ(backward.output().sizes, (Shape{1, 2, 3, 4}));
 }
 
 TEST(Problem, OnlyTheBatchMayBeEmpty) {
@@ -73,7 +75,7 @@ TEST(Problem, ProbesCoverEveryPairOfPaddingPhases) {
        problem_from("'op':'upfirdn2d','shape':[1,1,9,9],'filter_shape':[7],'up':[4,3]").probes()) {
     const auto& op = probe.as<Upfirdn2d>();
     phases.emplace(floor_mod(op.x.before, 4), floor_mod(op.y.before, 3));
-    misaligned = misaligned || probe.input.alignment < kFullAlignment;
+    misaligned = misaligned || probe.input().alignment < kFullAlignment;
   }
   EXPECT_EQ(phases.size(), 12U);
   EXPECT_TRUE(misaligned);
@@ -85,9 +87,9 @@ TEST(Problem, ProbesAreSmallAndOfTheSameKind) {
     const Problem problem = i % 2 == 0 ? random_upfirdn2d(dice) : random_interpolate(dice);
     for (const Problem& probe : problem.probes()) {
       // Single pixels have no layout.
-      if (probe.input.plane_size() + probe.output.plane_size() == 2) continue;
+      if (probe.input().plane_size() + probe.output().plane_size() == 2) continue;
       EXPECT_EQ(probe.class_label(), problem.class_label());
-      EXPECT_LT(probe.output.elements(), 20'000'000);
+      EXPECT_LT(probe.output().elements(), 20'000'000);
     }
   }
 }

@@ -21,7 +21,7 @@ class VectorFamilies : public OnEachSet {
   // Each family but stock: its default, and a few random points.
   void expect_right(const std::string& fields) {
     const Problem problem = problem_from(fields);
-    Checker checker{device, problem, {.guard_bytes = 0}};
+    Checker checker{device, test_references(), problem, {.guard_bytes = 0}};
     for (const Config& config : sample_configs(problem, device.info(), /*and_defaults=*/true, dice)) {
       if (config.family == "stock") continue;
       const Outcome outcome =
@@ -63,7 +63,7 @@ TEST_P(VectorFamilies, MatchTheReferenceAroundEachVectorLength) {
       "'op':'interpolate','mode':'nearest','scale_factor':2",
       "'op':'interpolate_backward','mode':'bicubic','scale_factor':2",
       "'op':'interpolate_backward','mode':'bilinear','size':3"};
-  for (const DType dtype : kDTypes) {
+  for (const DType dtype : kFloatTypes) {
     for (const i64 vectors : {1, 2, 4}) {
       for (const i64 length :
            {vectors * lanes(dtype) - 1, vectors * lanes(dtype), vectors * lanes(dtype) + 1}) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "device/cpu/cpu_device.hpp"
+#include "operators/builtin.hpp"
 #include "selector/lookup.hpp"
 #include "tests/support/families.hpp"
 
@@ -16,11 +17,11 @@ TEST(CpuIdentity, AnEntryFromAnotherInstructionSetIsUsedButNotChecked) {
   const TableEntry entry{
       .problem = problem,
       .config = catalog.default_config(problem, cpu),
-      .fingerprint = catalog.fingerprint(*catalog.find("tiled", problem, DeviceKind::cpu))};
+      .fingerprint = catalog.fingerprint(catalog.default_config(problem, cpu), problem, cpu)};
   const auto choose = [&](const std::string& architecture) {
     DeviceIdentity tuned_on = cpu.identity;
     tuned_on.architecture = architecture;
-    const Table table = parse_table(to_text({{{tuned_on, {entry}}}}), "table");
+    const Table table = parse_table(to_text({{{tuned_on, {entry}}}}), "table", builtin_operators());
     const Choice choice =
         Lookup{catalog, table, [](const std::string& text) { FAIL() << text; }}.choose(problem, cpu, false);
     return std::pair{choice.match, choice.checked};

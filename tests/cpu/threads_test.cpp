@@ -18,6 +18,10 @@
 namespace ft {
 namespace {
 
+std::int64_t filter_taps(const Problem& problem) {
+  return problem.holds<Upfirdn2d>() ? problem.as<Upfirdn2d>().filter_taps() : 0;
+}
+
 std::int64_t default_tasks(const std::string& fields) {
   const Problem problem = problem_from(fields);
   const DeviceInfo cpu = CpuDevice{16}.info();
@@ -44,8 +48,8 @@ TEST(Threads, ACallerNeedsLittleStack) {
     for (const char* tensor : {"'shape':[1,2,40,41]", "'shape':[1,24,21,17],'layout':'nhwc'"}) {
       const Problem problem = problem_from(op + tensor);
       Dice dice{32};
-      const std::vector<std::byte> input = encode(problem.dtype(), dice.values(problem.input.elements()));
-      const std::vector<double> filter = dice.values(problem.filter_taps());
+      const std::vector<std::byte> input = encode(problem.dtype(), dice.values(problem.input().elements()));
+      const std::vector<double> filter = dice.values(filter_taps(problem));
       CpuDevice device{1};
       const Config config = test_catalog().default_config(problem, device.info());
       std::vector<std::byte> output;
@@ -74,10 +78,10 @@ TEST(Threads, TheBitsAreTheSameAtAnyCount) {
       ASSERT_GT(default_tasks(op + tensor), 1) << op << tensor;
       const Problem problem = problem_from(op + tensor);
       Dice dice{31};
-      std::vector<double> values = dice.values(problem.input.elements());
+      std::vector<double> values = dice.values(problem.input().elements());
       values[values.size() / 2] = NAN;
       const std::vector<std::byte> input = encode(problem.dtype(), values);
-      const std::vector<double> filter = dice.values(problem.filter_taps());
+      const std::vector<double> filter = dice.values(filter_taps(problem));
       const auto run = [&](int threads) {
         CpuDevice device{threads};
         return run_on_bytes(device, problem, test_catalog().default_config(problem, device.info()), input,

@@ -47,7 +47,7 @@ TEST_P(EveryArchitecture, CompilesASampleOfEveryFamily) {
   std::set<const Family*> missing;
   for (const Problem& sample : sample_problems(0)) {
     for (const DType dtype : {DType::bfloat16, other}) {
-      const Problem problem = Problem::dense(sample.op, dtype, sample.shape(), sample.layout());
+      const Problem problem{sample.op(), sample.values(), dtype, sample.shape(), sample.layout()};
       for (const Family* family : test_catalog().families(problem, DeviceKind::cuda)) missing.insert(family);
       for (const Config& config : family_defaults(problem, device, false)) {
         if (!done.emplace(test_catalog().find(config.family, problem, DeviceKind::cuda), dtype).second)
@@ -129,13 +129,12 @@ TEST(KernelDir, RefusesAChangeThatTheLaunchCodeWouldMiss) {
     EXPECT_EQ(sources.closure({"kernels/" + name}).at("kernels/" + name), text);
   };
   const auto refused = testing::ThrowsMessage<InputError>(HasSubstr("Rebuild"));
-  EXPECT_THAT([&] { override_with("upfirdn2d/tiled_params.cuh", "Params {", "Params { int more;"); },
-              refused);
-  EXPECT_THAT([&] { override_with("common/divisor.cuh", "int shift = 0", "int shift = 1"); }, refused);
+  EXPECT_THAT([&] { override_with("upfirdn2d/tiled.cuh", "Params {", "Params { int more;"); }, refused);
+  EXPECT_THAT([&] { override_with("common/portable.cuh", "int shift = 0", "int shift = 1"); }, refused);
   EXPECT_THAT([&] { override_with("upfirdn2d/gather.cuh", "Index end;", "Index end, more;"); }, refused);
-  override_with("upfirdn2d/tiled_params.cuh", "Params {", "Params\r\n{  // int more;\r\n");
+  override_with("upfirdn2d/tiled.cuh", "Params {", "Params\r\n{  // int more;\r\n");
   override_with("upfirdn2d/gather.cuh", "total += sum", "total -= sum");
-  override_with("upfirdn2d/tiled.cuh", "#include", "struct More;\n#include");
+  override_with("upfirdn2d/tiled.cuh", "extern \"C\"", "struct More;\nextern \"C\"");
 }
 
 TEST(CompileCache, HasAnEntryPerSourceAndArchitecture) {

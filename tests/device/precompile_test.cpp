@@ -9,9 +9,12 @@
 #include "core/text.hpp"
 #include "device/cuda/compiler.hpp"
 #include "formats/workloads.hpp"
+#include "operators/builtin.hpp"
+#include "selector/builtin_table.hpp"
 #include "selector/coverage.hpp"
 #include "selector/selector.hpp"
 #include "tests/cli/tuning.hpp"
+#include "tests/support/families.hpp"
 #include "tests/support/gpu.hpp"
 #include "tuner/measure/checker.hpp"
 
@@ -39,7 +42,7 @@ class Precompile : public Tuning {
   std::vector<GpuKernel> chosen(const DeviceInfo& card, const Table& entries = {}) const {
     const Selector selector{test_catalog(), entries, {}};
     std::vector<GpuKernel> kernels;
-    for (const Workload& workload : parse_workloads(read_file(file), file)) {
+    for (const Workload& workload : parse_workloads(read_file(file), file, builtin_operators())) {
       const Config config = selector.lookup().choose(workload.problem, card, false).config;
       for (const Launch& launch : test_catalog().lower(config, workload.problem, card).launches)
         kernels.push_back(std::get<GpuCall>(launch.call).kernel);
@@ -111,7 +114,7 @@ TEST_F(Precompile, ServesTheWholePoolOfATunedWorkload) {
   ASSERT_EQ(precompile({"--table", table}).status, 0);
   const std::string tuned = chosen(card(), entries).at(0).source();
 
-  ASSERT_EQ(pool_of(problem_from(crop(63))), pool_of(entry.problem));
+  ASSERT_EQ(pool_of(problem_from(crop(63)), builtin_catalog()), pool_of(entry.problem, builtin_catalog()));
   file = workloads({crop(63)});
   EXPECT_NE(chosen(card(), entries).at(0).source(), tuned) << "its ratio is too unlike the entry's";
   expect_served(chosen(card(), entries));
@@ -174,9 +177,10 @@ TEST_F(Precompile, TheSelectorRunsFromTheFolderButTuneRefusesOnTheGpu) {
   const auto before = contents();
 
   Selector selector{test_catalog(), {}, without_nvrtc()};
-  for (const Workload& workload : parse_workloads(read_file("workloads/starter.json"), file)) {
-    const Outcome outcome =
-        Checker{Gpu::device(), workload.problem}.check(*selector.plan(workload.problem, 0, {}));
+  for (const Workload& workload :
+       parse_workloads(read_file("workloads/starter.json"), file, builtin_operators())) {
+    const Outcome outcome = Checker{Gpu::device(), test_references(), workload.problem}.check(
+        *selector.plan(workload.problem, 0, {}));
     EXPECT_TRUE(outcome.ok()) << workload.name << ": " << outcome.reason;
   }
   const Finished tuned = run_program({"env", "FIRTUNE_NVRTC=/nowhere", "FIRTUNE_CACHE=" + folder,

@@ -6,6 +6,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "tests/emulation/fibers.hpp"
+#include "tests/emulation/shim.hpp"
 #include "tests/support/system.hpp"
 
 namespace ft {
@@ -15,18 +16,16 @@ namespace fs = std::filesystem;
 
 class EmulatedPlan final : public Plan {
  public:
-  EmulatedPlan(Recipe recipe, std::vector<void*> libraries)
-      : Plan{recipe}, recipe_{std::move(recipe)}, libraries_{std::move(libraries)} {}
+  EmulatedPlan(Recipe recipe, std::vector<EmulatedKernel> kernels)
+      : Plan{recipe}, recipe_{std::move(recipe)}, kernels_{std::move(kernels)} {}
 
   void run(const RunArguments& run) const override {
-    const OperandAddresses addresses{run, recipe_.constants.data()};
-    for (std::size_t i = 0; i < libraries_.size(); ++i) {
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
       const auto& call = std::get<GpuCall>(recipe_.launches[i].call);
-      check_launch(call, reinterpret_cast<int (*)()>(dlsym(libraries_[i], "ft_max_threads"))());
-      auto* entry = reinterpret_cast<void (*)(const void*, const void*, void*, const void*)>(
-          dlsym(libraries_[i], "ft_entry"));
-      const KernelArguments a = addresses.of(recipe_.launches[i]);
-      run_grid(call, backwards_, [&] { entry(a.source, a.weights, a.target, a.parameters); });
+      check_launch(call, kernels_[i].max_threads);
+      KernelArguments arguments = resolve_bindings(recipe_.launches[i], run, recipe_.constants.data());
+      auto addresses = arguments.addresses();
+      run_grid(call, backwards_, [&] { kernels_[i].call(addresses.data()); });
     }
     backwards_ = !backwards_;
   }
@@ -41,7 +40,7 @@ class EmulatedPlan final : public Plan {
   }
 
   Recipe recipe_;
-  std::vector<void*> libraries_;
+  std::vector<EmulatedKernel> kernels_;
   mutable bool backwards_ = false;
 };
 
@@ -49,19 +48,19 @@ class EmulatedPlan final : public Plan {
 
 fs::path EmulatedDevice::build(const GpuKernel& kernel) {
   static const std::string shim = read_file(FIRTUNE_SOURCE_DIR "/tests/emulation/shim.hpp");
-  Sources::Files files = sources_.closure({kernel.file});
+  Sources::Files files = sources_.closure({kernel.file, "kernels/common/element.cuh"});
   std::string source = kernel.source();
-  files["main.cpp"] = source.insert(source.find('\n') + 1, "#include \"shim.hpp\"\n");
+  files["main.cpp"] = source.insert(source.find('\n') + 1, "#include \"shim.hpp\"\n") + "FT_EXPORT_KERNEL\n";
   files["shim.hpp"] = shim;
   fs::path library = fs::path{FIRTUNE_BINARY_DIR} / "emulated" / (Sources::digest(files) + ".so");
   if (fs::exists(library)) return library;
 
   const ScratchDir scratch;
   for (const auto& [path, text] : files) scratch.write(path, text);
-  const Finished compiler =
-      run_program({FIRTUNE_CXX, "-std=c++17", "-g1", "-shared", "-fPIC", "-fno-strict-aliasing",
-                   "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-Wall", "-Werror", "-I",
-                   scratch.path(), scratch / "main.cpp", "-o", scratch / "kernel.so"});
+  const Finished compiler = run_program(
+      {FIRTUNE_CXX, "-std=c++17", "-g1", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-fno-strict-aliasing",
+       "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-Wall", "-Werror", "-I", scratch.path(),
+       scratch / "main.cpp", "-o", scratch / "kernel.so"});
   if (compiler.status != 0)
     throw DeviceError{fmt::format("{} did not compile:\n{}", kernel.name, compiler.err)};
   fs::create_directories(library.parent_path());
@@ -70,12 +69,21 @@ fs::path EmulatedDevice::build(const GpuKernel& kernel) {
 }
 
 std::unique_ptr<Plan> EmulatedDevice::load(Recipe recipe) {
-  std::vector<void*> libraries;
+  std::vector<EmulatedKernel> kernels;
   for (const Launch& launch : recipe.launches) {
-    libraries.push_back(dlopen(build(std::get<GpuCall>(launch.call).kernel).c_str(), RTLD_NOW | RTLD_LOCAL));
-    if (libraries.back() == nullptr) throw DeviceError{dlerror()};
+    const GpuKernel& source = std::get<GpuCall>(launch.call).kernel;
+    void* library = dlopen(build(source).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) throw DeviceError{dlerror()};
+    const EmulatedKernel kernel = reinterpret_cast<EmulatedKernel (*)()>(dlsym(library, "ft_kernel"))();
+    if (kernel.pointers != std::ssize(launch.arguments) ||
+        kernel.parameter_bytes != std::ssize(launch.parameters)) {
+      throw DeviceError{fmt::format(
+          "{} takes {} pointers and {} bytes of parameters, but its launch has {} and {}", source.name,
+          kernel.pointers, kernel.parameter_bytes, launch.arguments.size(), launch.parameters.size())};
+    }
+    kernels.push_back(kernel);
   }
-  return std::make_unique<EmulatedPlan>(std::move(recipe), std::move(libraries));
+  return std::make_unique<EmulatedPlan>(std::move(recipe), std::move(kernels));
 }
 
 }  // namespace ft

@@ -6,7 +6,8 @@
 
 namespace ft {
 
-// A plan's runs alternate between the two orders of blocks and threads.
+// A plan's runs alternate between the two orders of blocks and threads. Loading throws DeviceError
+// where a kernel's signature does not match its launch.
 class EmulatedDevice final : public CpuDevice {
  public:
   explicit EmulatedDevice(Sources sources) : CpuDevice{1}, sources_{std::move(sources)} {}

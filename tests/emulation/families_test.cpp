@@ -32,7 +32,7 @@ Outcome check_edited(const std::string& path, const std::string& from, const std
   const Family& tiled = *test_catalog().find("tiled", problem, DeviceKind::cuda);
   const Recipe recipe =
       tiled.lower(problem, *tiled.space(problem, device.info()).default_point(), device.info());
-  return Checker{device, problem, {.guard_bytes = 0}}.check_twice(*device.load(recipe));
+  return Checker{device, test_references(), problem, {.guard_bytes = 0}}.check_twice(*device.load(recipe));
 }
 
 TEST(Emulation, NoticesAMissingBarrier) {
@@ -41,6 +41,50 @@ TEST(Emulation, NoticesAMissingBarrier) {
 
 TEST(Emulation, NoticesAMissingWaitForCopies) {
   EXPECT_FALSE(check_edited("kernels/upfirdn2d/tiled.cuh", "wait_for_copies();", "").ok());
+}
+
+class EmulationOfAnySignature : public testing::Test {
+ protected:
+  static Sources sources() {
+    Sources all = builtin_sources();
+    all.add(std::array{EmbeddedFile{"tests/add.cuh", R"(
+      extern "C" __global__ void __launch_bounds__(2) add(const int* __restrict__ a, const short* __restrict__ b,
+          const int* __restrict__ absent, const char* __restrict__ c, int* __restrict__ spare,
+          int* __restrict__ sum, const int scale) {
+        const unsigned i = threadIdx.x;
+        *spare = absent == nullptr;
+        sum[i] = (a[i] + b[i] + c[i]) * scale;
+      })"}});
+    return all;
+  }
+
+  EmulatedDevice device{sources()};
+  Recipe recipe{.launches = {{.call = GpuCall{.kernel = {"add", "tests/add.cuh", {}}, .block = {2}},
+                              .arguments = {Binding::input(), Binding::input(1), Binding::input(2),
+                                            Binding::constants(), Binding::workspace(), Binding::output()},
+                              .parameters = bytes_of(2)}},
+                .constants = {std::byte{100}, std::byte{50}}};
+};
+
+TEST_F(EmulationOfAnySignature, GivesEachPointerItsBinding) {
+  const std::array a{1, 2};
+  const std::array<short, 2> b{10, 20};
+  std::array sum{0, 0};
+  int spare = 0;
+  device.load(recipe)->run({{a.data(), b.data()}, {sum.data()}, &spare});
+  EXPECT_EQ(sum, (std::array{222, 144}));
+  EXPECT_EQ(spare, 1);
+}
+
+TEST_F(EmulationOfAnySignature, RefusesALaunchThatDoesNotMatchIt) {
+  Recipe fewer = recipe;
+  fewer.launches[0].arguments.pop_back();
+  EXPECT_THROW(std::ignore = device.load(fewer), DeviceError);
+  Recipe wider = recipe;
+  wider.launches[0].parameters = bytes_of(2.0);
+  EXPECT_THROW(std::ignore = device.load(wider), DeviceError);
+  std::get<GpuCall>(recipe.launches[0].call).block = {3};
+  EXPECT_THROW(device.load(recipe)->run({}), DeviceError);
 }
 
 TEST(EmulationDeathTest, NoticesAReadPastTheInput) {

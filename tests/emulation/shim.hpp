@@ -14,6 +14,14 @@ struct EmulatedThread {
   char* shared;
 };
 
+// What the host needs to know of a kernel, and a way to call it with cuLaunchKernel's list of addresses.
+struct EmulatedKernel {
+  int max_threads;
+  int pointers;
+  int parameter_bytes;  // of the arguments that are not pointers
+  void (*call)(void** addresses);
+};
+
 extern "C" {
 extern EmulatedThread ft_thread;
 void ft_barrier();
@@ -34,14 +42,59 @@ void ft_wait_for_copies(int groups_left);
 #define gridDim ft_thread.grid_size
 #define __syncthreads ft_barrier
 
-#define FT_KERNEL(Parameters, max_threads, ...)                                                    \
-  void kernel(const void*, const void*, void*, Parameters);                                        \
-  extern "C" int ft_max_threads() { return max_threads; }                                          \
-  extern "C" void ft_entry(const void* source, const void* weights, void* target, const void* p) { \
-    kernel(source, weights, target, *static_cast<const Parameters*>(p));                           \
-  }                                                                                                \
-  void kernel([[maybe_unused]] const void* source, [[maybe_unused]] const void* weights,           \
-              [[maybe_unused]] void* target, const Parameters p)
+#define __global__
+
+namespace emulation {
+
+// The lowest bound of any kernel in the file.
+static int max_threads = 1024;
+static inline int bound_threads(int threads) {
+  return max_threads = threads < max_threads ? threads : max_threads;
+}
+
+template <class T>
+constexpr bool kIsPointer = false;
+template <class T>
+constexpr bool kIsPointer<T*> = true;
+
+template <class Argument>
+Argument next_argument(void**& addresses) {
+  Argument argument;
+  __builtin_memcpy(&argument, *addresses++, sizeof argument);
+  return argument;
+}
+
+// Unlike a function's, the arguments of a constructor in braces are evaluated in order.
+template <class... Arguments>
+struct CallInOrder {
+  CallInOrder(void (*kernel)(Arguments...), Arguments... arguments) { kernel(arguments...); }
+};
+
+template <auto kKernel, class... Arguments>
+EmulatedKernel describe(void (*)(Arguments...)) {
+  return {max_threads, (0 + ... + kIsPointer<Arguments>),
+          (0 + ... + (kIsPointer<Arguments> ? 0 : static_cast<int>(sizeof(Arguments)))),
+          []([[maybe_unused]] void** addresses) {
+            CallInOrder<Arguments...>{kKernel, next_argument<Arguments>(addresses)...};
+          }};
+}
+
+}  // namespace emulation
+
+// It stands after `extern "C" __global__ void`. So it ends that declaration, notes the bound, and begins
+// again.
+#define FT_PASTE(a, b) a##b
+#define FT_BOUND_NAME(line) FT_PASTE(bound_at_line_, line)
+#define __launch_bounds__(threads, ...)                                                          \
+  ft_never_defined();                                                                            \
+  [[maybe_unused]] static const int FT_BOUND_NAME(__LINE__) = emulation::bound_threads(threads); \
+  extern "C" void
+
+// Follows the kernel's source.
+#define FT_EXPORT_KERNEL                                                                                \
+  namespace ft {                                                                                        \
+  extern "C" EmulatedKernel ft_kernel() { return emulation::describe<FT_KERNEL_NAME>(FT_KERNEL_NAME); } \
+  }
 
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return static_cast<unsigned>((static_cast<unsigned long long>(high) << 32 | low) >> (shift & 31));

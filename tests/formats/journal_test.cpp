@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "operators/builtin.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/system.hpp"
 
@@ -14,7 +15,7 @@ class Journal : public testing::Test {
     return {
         kCard,
         name,
-        {.problem = blur(8, 9), .config = {"tiled", {{"tile_w", 64}}}, .stage = Stage::final, .heat = "a/1"},
+        {.problem = blur(8, 9), .config = {"tiled", {{"tile_w", 64}}}, .stage = Stage::final, .round = "a/1"},
         "0123",
         {Status::inexact, "two\nlines", 12.5, 1.5, {40, 8, 1024}, {true, 2, true}},
         3};
@@ -24,7 +25,7 @@ class Journal : public testing::Test {
     std::vector<JournalRecord> records;
     warnings.clear();
     read_journal(
-        path, [&](const JournalRecord& one) { records.push_back(one); },
+        path, builtin_operators(), [&](const JournalRecord& one) { records.push_back(one); },
         [&](const std::string& warning) { warnings.push_back(warning); });
     return records;
   }
@@ -38,8 +39,8 @@ TEST_F(Journal, ReadsBackAsItWasWritten) {
   const JournalRecord written = record("a");
   JournalWriter{path}.append(written);
   const auto fields = [](const JournalRecord& r) {
-    return std::tuple{r.device,     r.workload,    r.trial.problem, r.trial.config, r.trial.stage,
-                      r.trial.heat, r.fingerprint, r.outcome,       r.threads};
+    return std::tuple{r.device,      r.workload,    r.trial.problem, r.trial.config, r.trial.stage,
+                      r.trial.round, r.fingerprint, r.outcome,       r.threads};
   };
   EXPECT_EQ(fields(read().at(0)), fields(written));
 }
@@ -66,8 +67,8 @@ TEST_F(Journal, ZeroBytesFromACrashLoseNoWholeLine) {
 }
 
 TEST_F(Journal, FromANewerFormatSaysSo) {
-  dir.write("journal", "{\"version\": 2}\n");
-  EXPECT_THAT(refusal_of([&] { read(); }), Says("journal:1: version is 2", "newer firtune"));
+  dir.write("journal", "{\"version\": 3}\n");
+  EXPECT_THAT(refusal_of([&] { read(); }), Says("journal:1: version is 3", "newer firtune"));
 }
 
 TEST_F(Journal, InUtf16OrOfAnotherKindIsRefusedAndLeftAlone) {

@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "formats/table.hpp"
+#include "operators/builtin.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/system.hpp"
 
@@ -16,18 +17,20 @@ Table sample_table() {
 std::string refusal_with(const std::string& old_text, const std::string& new_text) {
   std::string text = to_text(sample_table());
   text.replace(text.find(json_text(old_text)), old_text.size(), json_text(new_text));
-  return refusal_of([&] { parse_table(text, "t.json"); });
+  return refusal_of([&] { parse_table(text, "t.json", builtin_operators()); });
 }
 
 TEST(Table, ReadsBackAsItWasWritten) {
-  EXPECT_EQ(parse_table(to_text(sample_table()), "t.json"), sample_table());
-  EXPECT_EQ(parse_table("\xEF\xBB\xBF// reviewed\r\n" + to_text(sample_table()), "t.json"), sample_table());
-  EXPECT_EQ(parse_table(to_text(Table{}), "t.json"), Table{});
+  EXPECT_EQ(parse_table(to_text(sample_table()), "t.json", builtin_operators()), sample_table());
+  EXPECT_EQ(
+      parse_table("\xEF\xBB\xBF// reviewed\r\n" + to_text(sample_table()), "t.json", builtin_operators()),
+      sample_table());
+  EXPECT_EQ(parse_table(to_text(Table{}), "t.json", builtin_operators()), Table{});
 }
 
 TEST(Table, FromANewerFormatSaysSo) {
-  EXPECT_THAT(refusal_with("'version': 1", "'version': 2, 'novelty': 0"),
-              Says("t.json: version is 2", "newer firtune"));
+  EXPECT_THAT(refusal_with("'version': 2", "'version': 3, 'novelty': 0"),
+              Says("t.json: version is 3", "newer firtune"));
 }
 
 TEST(Table, RefusesADamagedEntry) {
@@ -106,7 +109,7 @@ TEST(Table, ARewriteKeepsEveryCommentWhereverItStands) {
                    {sample_entry(static_cast<int>(dice.between(8, 10)), dice.pick<double>({1.5, 2.5}))}});
     }
     const std::string rewritten = rewrite(text, sample_table(), table);
-    ASSERT_EQ(parse_table(rewritten, "t.json"), table) << rewritten;
+    ASSERT_EQ(parse_table(rewritten, "t.json", builtin_operators()), table) << rewritten;
     for (int i = 0; i < comments; ++i) ASSERT_THAT(rewritten, Says(fmt::format("<{}>", i))) << text;
   }
 }
@@ -118,14 +121,14 @@ TEST(TableFile, ManyWritersLoseNothing) {
     for (int i = 0; i < 8; ++i) {
       writers.emplace_back([&dir, i] {
         for (int j = 1; j <= 5; ++j) {
-          update_table(dir / "t.json", [&](Table& table) {
+          update_table(dir / "t.json", builtin_operators(), [&](Table& table) {
             table.merge({kCard, {sample_entry(5 * i + j)}});
           });
         }
       });
     }
   }
-  EXPECT_EQ(read_table_if_any(dir / "t.json").devices.at(0).entries.size(), 40);
+  EXPECT_EQ(read_table_if_any(dir / "t.json", builtin_operators()).devices.at(0).entries.size(), 40);
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator{dir.path()}, {}), 1);
 }
 
@@ -134,7 +137,7 @@ TEST(TableFile, KeepsItsLinkAndPermissions) {
   const ScratchDir dir;
   fs::permissions(dir.write("t.json", to_text(Table{})), fs::perms::owner_all);
   fs::create_symlink("t.json", dir / "link.json");
-  update_table(dir / "link.json", [](Table& table) { table = sample_table(); });
+  update_table(dir / "link.json", builtin_operators(), [](Table& table) { table = sample_table(); });
   EXPECT_EQ(read_file(dir / "t.json"), to_text(sample_table()));
   EXPECT_EQ(fs::status(dir / "t.json").permissions(), fs::perms::owner_all);
 }

@@ -1,5 +1,6 @@
 #include "formats/workloads.hpp"
 
+#include "operators/builtin.hpp"
 #include "tests/formats/samples.hpp"
 
 namespace ft {
@@ -7,7 +8,9 @@ namespace {
 
 const std::string kPlain = "'op':'upfirdn2d','shape':[1,2,8,8]";
 
-std::vector<Workload> read(const std::string& text) { return parse_workloads(json_text(text), "w.json"); }
+std::vector<Workload> read(const std::string& text) {
+  return parse_workloads(json_text(text), "w.json", builtin_operators());
+}
 std::string file_of(const std::string& fields) { return "{'workloads':[{" + fields + "}]}"; }
 std::string refusal(const std::string& text) {
   return refusal_of([&] { read(text); });
@@ -72,7 +75,8 @@ TEST(Workloads, RefusalsNameWhatIsNotJsonOrNoWorkloadFile) {
   EXPECT_THAT(refusal("\n"), Says("is empty"));
   EXPECT_THAT(with("'up':(2,2)"), Says("line 2", "square brackets"));
   EXPECT_THAT(with("# a note"), Says("line 2", "with //"));
-  EXPECT_THAT(refusal_of([] { parse_workloads("{'workloads': []}", "w.json"); }), Says("double quotes"));
+  EXPECT_THAT(refusal_of([] { parse_workloads("{'workloads': []}", "w.json", builtin_operators()); }),
+              Says("double quotes"));
   EXPECT_THAT(refusal("[{" + kPlain + "}]"),
               Says("w.json: the top level is a bare list", "{\"workloads\": ["));
   EXPECT_THAT(refusal("{" + kPlain + "}"), Says("a single workload", "{\"workloads\": ["));
@@ -90,14 +94,14 @@ TEST(Workloads, ARewriteChangesOnlyCallsAndAddsLines) {
                     first_calls, second_calls, added, kPlain));
   };
   const std::string text = file("2", "", "") + "\n]}";
-  const std::vector<Workload> old = parse_workloads(text, "w.json");
+  const std::vector<Workload> old = parse_workloads(text, "w.json", builtin_operators());
   std::vector<Workload> all = old;
   all[0].calls = 5;
   all[1].calls = 7;
   all.push_back({"new", blur(8, 8)});
   const std::string rewritten = rewrite(text, old, all);
   EXPECT_THAT(rewritten, testing::StartsWith(file("5", ", 'calls': 7", ",") + "\n  {\"name\": \"new\""));
-  EXPECT_EQ(parse_workloads(rewritten, "w.json").at(2).problem, blur(8, 8));
+  EXPECT_EQ(parse_workloads(rewritten, "w.json", builtin_operators()).at(2).problem, blur(8, 8));
 }
 
 TEST(Workloads, RefuseARepeatedKeyOrName) {
@@ -129,14 +133,14 @@ TEST(Workloads, ReadBackAsTheyWereWritten) {
   Dice dice{5};
   std::vector<Workload> written;
   for (int i = 0; i < 200; ++i) written.push_back({std::to_string(i), random_upfirdn2d(dice), 1 + i / 2.0});
-  written.push_back({"known", blur(1, 1), 1, KnownAnswer{{1, 2}, dice.values(9), {3, 4}, 0.5}});
-  const std::vector<Workload> again = parse_workloads(to_text(written), "written");
+  written.push_back({"known", blur(1, 1), 1, KnownAnswer{{{1, 2}, dice.values(9), {3, 4}}, 0.5}});
+  const std::vector<Workload> again = parse_workloads(to_text(written), "written", builtin_operators());
   ASSERT_EQ(again.size(), written.size());
   for (std::size_t i = 0; i < again.size(); ++i) {
     EXPECT_EQ(std::tie(again[i].name, again[i].problem, again[i].calls),
               std::tie(written[i].name, written[i].problem, written[i].calls));
   }
-  EXPECT_EQ(again.back().answer->filter, written.back().answer->filter);
+  EXPECT_EQ(again.back().answer->values, written.back().answer->values);
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 #include <cstdlib>
 
+#include "operators/builtin.hpp"
+
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const int file = memfd_create("journal", 0);
   if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) < 0) std::abort();
@@ -14,7 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     if (record.trial.problem.class_label().empty()) std::abort();
   };
   try {
-    ft::read_journal("/proc/self/fd/" + std::to_string(file), take, [](const std::string&) {});
+    ft::read_journal("/proc/self/fd/" + std::to_string(file), builtin_operators(), take,
+                     [](const std::string&) {});
   } catch (const ft::InputError&) {
     return 0;
   }

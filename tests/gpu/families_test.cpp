@@ -1,3 +1,4 @@
+#include "tests/support/families.hpp"
 #include "formats/records.hpp"
 #include "tests/support/gpu.hpp"
 #include "tuner/measure/checker.hpp"
@@ -5,9 +6,16 @@
 namespace ft {
 namespace {
 
-TEST_F(Gpu, EveryFamilyMatchesTheReference) {
-  expect_families_right(device(), sample_problems(120), /*and_defaults=*/true, /*guard_bands=*/true);
+constexpr int kShards = 8;  // which run side by side
+
+class GpuFamilies : public Gpu, public testing::WithParamInterface<int> {};
+
+TEST_P(GpuFamilies, MatchTheReference) {
+  expect_families_right(device(), sample_problems(120), /*and_defaults=*/true, /*guard_bands=*/true,
+                        {GetParam(), kShards});
 }
+
+INSTANTIATE_TEST_SUITE_P(Shard, GpuFamilies, testing::Range(0, kShards));
 
 // The emulation's cases. scripts/sanitize.sh runs this test under compute-sanitizer.
 TEST_F(Gpu, EveryFamilyStaysInsideItsOperands) {
@@ -18,9 +26,9 @@ class GpuExtremes : public Gpu, public testing::WithParamInterface<const char*> 
 
 TEST_P(GpuExtremes, EachFamilysDefaultIsRight) try {
   const Problem problem = problem_from(GetParam());
-  Checker checker{device(), problem};
+  Checker checker{device(), test_references(), problem};
   for (const Family* family : test_catalog().families(problem, DeviceKind::cuda)) {
-    if (family->refusal(problem)) continue;
+    if (family->why_unsupported(problem)) continue;
     const auto point = family->space(problem, device().info()).default_point();
     if (!point) continue;
     const Outcome outcome = checker.check(*device().load(family->lower(problem, *point, device().info())));

@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "device/cpu/cpu_device.hpp"
 #include "formats/records.hpp"
+#include "operators/builtin.hpp"
 #include "tests/support/families.hpp"
 #include "tests/support/system.hpp"
 
@@ -23,8 +25,8 @@ TEST(Space, ADefaultThatBreaksARuleMovesToTheNearestValidPoint) {
   space.axis("tile_h", {2, 4}, 4);
   space.require("the tile is narrow", [](const Parameters& v) { return v.at("tile_w") < 64; });
   EXPECT_EQ(space.default_point(), (Parameters{{"tile_w", 32}, {"tile_h", 4}}));
-  EXPECT_EQ(space.refusal({{"tile_w", 64}, {"tile_h", 4}}), "it needs that the tile is narrow");
-  EXPECT_EQ(space.refusal({{"tile_w", 48}, {"tile_h", 4}}), "tile_w is 48, not one of 16, 32, 64");
+  EXPECT_EQ(space.why_invalid({{"tile_w", 64}, {"tile_h", 4}}), "it needs that the tile is narrow");
+  EXPECT_EQ(space.why_invalid({{"tile_w", 48}, {"tile_h", 4}}), "tile_w is 48, not one of 16, 32, 64");
   EXPECT_EQ(space.sweep().size(), 4U);
 }
 
@@ -57,7 +59,7 @@ TEST(Catalog, DefaultsAreDeterministicAndFitASmallGpu) {
     const Recipe recipe = test_catalog().lower(config, problem, kSmallGpu);
     for (const Launch& launch : recipe.launches)
       EXPECT_LE(std::get<GpuCall>(launch.call).shared_bytes, 64 << 10);
-    if (holds<Interpolate>(problem)) {
+    if (problem.holds<Interpolate>()) {
       EXPECT_EQ(recipe.workspace_bytes, 0);
     }
   }
@@ -76,7 +78,7 @@ TEST(Catalog, TheSharedMemoryForLongBandsDoesNotGrowWithTheRatio) {
 }
 
 // Spaces go by estimates of the bands, since the real ones take time to find.
-TEST(Catalog, EveryValidResizeLaunchFitsTheCard) {
+TEST(Catalog, EveryValidInterpolationLaunchFitsTheCard) {
   Dice dice{8};
   const std::string more = environment("FIRTUNE_TEST_PROBLEMS");
   for (int i = 0; i < (more.empty() ? 150 : std::stoi(more)); ++i) {
@@ -103,7 +105,7 @@ TEST(Catalog, AnEntryFromBeforeAnOptionalTunableRunsWithItsFirstValue) {
   const DeviceInfo card{{DeviceKind::cuda, "any", "sm_90", "nvrtc"}, 132, 227 << 10};
   const Problem problem = problem_from("'op':'upfirdn2d','shape':[4,8,64,64],'filter_shape':[4,4],'up':2");
   Config config{"direct", {{"block_x", 128}, {"loop_x", 2}, {"loop_y", 2}}};
-  ASSERT_EQ(test_catalog().refusal(config, problem, card), std::nullopt);
+  ASSERT_EQ(test_catalog().why_cannot_run(config, problem, card), std::nullopt);
   const auto parameters = [&] {
     return test_catalog().lower(config, problem, card).launches.front().parameters;
   };
@@ -114,38 +116,111 @@ TEST(Catalog, AnEntryFromBeforeAnOptionalTunableRunsWithItsFirstValue) {
   EXPECT_NE(parameters(), stored);
 }
 
-TEST(Catalog, AResizeThatSkipsInputsReadsOnlyThoseThatItNeeds) {
+TEST(Catalog, AInterpolationThatSkipsInputsReadsOnlyThoseThatItNeeds) {
   const Config config = test_catalog().default_config(
       problem_from("'op':'interpolate','mode':'bilinear','shape':[1,3,1024,1024],'size':32"), kSmallGpu);
   EXPECT_EQ(config.parameters.at("loop_x"), 1);
   EXPECT_EQ(config.parameters.at("loop_y"), 1);
 }
 
-TEST(Catalog, AFingerprintCoversIncludesAndLaunchCodeButNoOtherFamily) {
-  const auto fingerprint = [](const char* edited) {
-    Sources sources = builtin_sources();
-    if (edited != nullptr) {
-      const std::string text = sources.closure({edited}).at(edited) + "\n";
-      sources.add(std::array{EmbeddedFile{edited, text}});
-    }
-    const Catalog catalog{builtin_families(), sources};
-    return catalog.fingerprint(*catalog.find("tiled", blur(), DeviceKind::cuda));
+// The fingerprint of a family's default for blur(), with the first `from` in one file changed to `to`.
+std::string fingerprint_with(const DeviceInfo& device, const std::string& path, const std::string& from,
+                             const std::string& to) {
+  Sources sources = builtin_sources();
+  std::string text = sources.closure({path}).at(path);
+  text.replace(text.find(from), from.size(), to);
+  sources.add(std::array{EmbeddedFile{path, text}});
+  const Catalog catalog{builtin_operators(), builtin_families(), sources};
+  const Family& tiled = *catalog.find("tiled", blur(), device.identity.kind);
+  return catalog.fingerprint({"tiled", *tiled.space(blur(), device).default_point()}, blur(), device);
+}
+
+TEST(Fingerprint, OfAGpuEntryFollowsItsKernelsTokensAlone) {
+  const auto with = std::bind_front(fingerprint_with, kSmallGpu);
+  const std::string untouched = with("kernels/upfirdn2d/tiled.cuh", "", "");
+  EXPECT_EQ(
+      with("kernels/upfirdn2d/tiled.cuh", "wait_for_copies();", "wait_for_copies /* a */ (\r\n);  // b"),
+      untouched);
+  EXPECT_EQ(with("kernels/upfirdn2d/tiled.cpp", "namespace {", "namespace { int moved_here;"), untouched);
+  EXPECT_EQ(with("kernels/upfirdn2d/direct.cuh", "return;", ";"), untouched);
+  EXPECT_NE(with("kernels/upfirdn2d/tiled.cuh", "wait_for_copies();", ""), untouched);
+  EXPECT_NE(with("kernels/common/element.cuh", "cvt.rn.f16", "cvt.rz.f16"), untouched);
+}
+
+TEST(Fingerprint, OfACpuEntryFollowsItsFamilysSourceButNotTheThreads) {
+  DeviceInfo cpu{{DeviceKind::cpu, "any", "x86_64-baseline", "gcc"}, 2};
+  const std::string untouched = fingerprint_with(cpu, "kernels/cpu/tiles.cpp", "", "");
+  cpu.processors = 64;
+  const auto with = std::bind_front(fingerprint_with, cpu);
+  EXPECT_EQ(with("kernels/upfirdn2d/cpu/tiled.cpp", "", "// a comment\n"), untouched);
+  EXPECT_EQ(with("kernels/banded/cpu/rows.cpp", "", "int other;"), untouched);
+  EXPECT_NE(with("kernels/upfirdn2d/cpu/tiled.cpp", "", "int more;"), untouched);
+  EXPECT_NE(with("kernels/cpu/loops.cpp", "", "int more;"), untouched);
+}
+
+TEST(Fingerprint, FollowsEveryPartOfTheRecipeAndTheOptionsButNoPath) {
+  const auto with = [](const std::function<void(Recipe&, GpuCall&, DeviceInfo&)>& change) {
+    Recipe recipe{.launches = {{GpuCall{{"k", "k.cuh", {{"kA", 1}}}}, {Binding::output()}, bytes_of(1)}}};
+    DeviceInfo device = kSmallGpu;
+    change(recipe, std::get<GpuCall>(recipe.launches[0].call), device);
+    Sources sources;
+    sources.add(std::vector<EmbeddedFile>{
+        {"k.cuh", "int a, b;"}, {"moved.cuh", "int a,\n#include \"b.cuh\""}, {"b.cuh", "b;"}});
+    const Family family{
+        .name = "f",
+        .operators = {"upfirdn2d"},
+        .space = [](const Problem&, const DeviceInfo&) { return Space{}; },
+        .lower = [&](const Problem&, const Parameters&, const DeviceInfo&) { return recipe; }};
+    return Catalog{builtin_operators(), {family}, sources}.fingerprint({"f", {}}, blur(), device);
   };
-  const std::string untouched = fingerprint(nullptr);
-  EXPECT_NE(fingerprint("kernels/common/element.cuh"), untouched);
-  EXPECT_NE(fingerprint("kernels/upfirdn2d/tiled.cpp"), untouched);
-  EXPECT_NE(fingerprint("kernels/common/stage.cpp"), untouched);
-  EXPECT_EQ(fingerprint("kernels/upfirdn2d/direct.cuh"), untouched);
+  const std::string untouched = with([](auto&...) {});
+  EXPECT_EQ(untouched, "548700740465f26a") << "stored tables hold these digits";
+  EXPECT_EQ(with([](auto&, GpuCall& call, auto&) { call.kernel.file = "moved.cuh"; }), untouched);
+  EXPECT_EQ(with([](auto&, auto&, DeviceInfo& device) { device.identity.name = "other"; }), untouched);
+  EXPECT_NE(with([](auto&, auto&, DeviceInfo& device) { device.identity.architecture = "sm_80"; }),
+            untouched);
+  EXPECT_NE(with([](auto&, GpuCall& call, auto&) { call.kernel.constants[0].second = 2; }), untouched);
+  EXPECT_NE(with([](auto&, GpuCall& call, auto&) { call.grid.y = 2; }), untouched);
+  EXPECT_NE(with([](auto&, GpuCall& call, auto&) { call.block.x = 2; }), untouched);
+  EXPECT_NE(with([](auto&, GpuCall& call, auto&) { call.shared_bytes = 16; }), untouched);
+  EXPECT_NE(with([](Recipe& r, auto&...) { r.launches[0].arguments = {Binding::output(1)}; }), untouched);
+  EXPECT_NE(with([](Recipe& r, auto&...) { r.launches[0].parameters = bytes_of(2); }), untouched);
+  EXPECT_NE(with([](Recipe& r, auto&...) { r.constants = bytes_of(2); }), untouched);
+  EXPECT_NE(with([](Recipe& r, auto&...) { r.workspace_bytes = 4; }), untouched);
+}
+
+TEST(Sources, LayoutCountsOnlyWhereItChangesTheMeaning) {
+  const auto same = [](std::string_view a, std::string_view b) {
+    Sources sources;
+    sources.add(std::vector<EmbeddedFile>{{"a", a}, {"b", b}});
+    return sources.kernel_digest("a") == sources.kernel_digest("b");
+  };
+  EXPECT_TRUE(
+      same("\xEF\xBB\xBF#define A 1 + \\\r\n 2  // it's 3\r\nint a;", "  # define A 1+2\n\nint\ta ;\n"));
+  EXPECT_TRUE(same("f(1'000, '\"'); // a", "f(1'000,'\"');"));
+  EXPECT_FALSE(same("int a;", "inta;"));
+  EXPECT_FALSE(same("a - --b", "a-- - b"));
+  EXPECT_FALSE(same("#define F(x) x", "#define F (x) x"));
+  EXPECT_FALSE(same("#define A\nint a;", "#define A int a;"));
+  EXPECT_FALSE(same(R"(f("\" // a"))", R"(f("\" // b"))"));
+  EXPECT_FALSE(same(R"t(R"x(" // a)x")t", R"t(R"x(" // b)x")t"));
+}
+
+TEST(Plan, RefusesALaunchWithTooManyBindings) {
+  Launch launch{CpuCall{}, std::vector(kMaxBindings, Binding::input())};
+  EXPECT_NE(CpuDevice{1}.load({.launches = {launch}}), nullptr);
+  launch.arguments.push_back(Binding::output());
+  EXPECT_THROW(std::ignore = CpuDevice{1}.load({.launches = {launch}}), DeviceError);
 }
 
 TEST(Sources, AKernelFolderReplacesTheFilesThatItHolds) {
   const ScratchDir folder;
   Sources sources = builtin_sources();
   EXPECT_THROW(sources.override_from(folder.path()), InputError);
-  folder.write("upfirdn2d/large.cuh", "// edited");
+  folder.write("upfirdn2d/stock.cuh", "// edited");
   sources.override_from(folder.path());
-  EXPECT_EQ(sources.closure({"kernels/upfirdn2d/large.cuh"}),
-            (Sources::Files{{"kernels/upfirdn2d/large.cuh", "// edited"}}));
+  EXPECT_EQ(sources.closure({"kernels/upfirdn2d/stock.cuh"}),
+            (Sources::Files{{"kernels/upfirdn2d/stock.cuh", "// edited"}}));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "kernels/common/divisor.cuh"
+#include "kernels/common/portable.cuh"
 #include "tests/support/problems.hpp"
 
 namespace ft {
@@ -46,7 +46,7 @@ TEST(Divisor, DividesAny31BitNumbers) {
     const auto divisor = static_cast<int>(dice.between(1, INT32_MAX >> dice.between(0, 30)));
     const auto dividend = static_cast<int>(dice.one_in(4) ? INT32_MAX : dice.between(0, INT32_MAX));
     int quotient = dividend;
-    ASSERT_EQ(Divisor::of(divisor).peel(quotient), dividend % divisor);
+    ASSERT_EQ(Divisor::of(divisor).divmod(quotient), dividend % divisor);
     ASSERT_EQ(quotient, dividend / divisor);
   }
 }

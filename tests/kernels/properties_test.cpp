@@ -41,10 +41,10 @@ TEST_P(Properties, TheAdjointOfUpfirdn2dIsItsTranspose) {
     const auto& op = random.as<Upfirdn2d>();
     const Problem forward = Problem::dense(op, DType::float64, random.shape(), random.layout());
     const Problem backward =
-        Problem::dense(op.adjoint(forward.shape()), DType::float64, forward.output.sizes, random.layout());
-    ASSERT_EQ(backward.output.sizes, forward.shape());
-    const std::vector<double> x = dice.values(forward.input.elements());
-    const std::vector<double> y = dice.values(forward.output.elements());
+        Problem::dense(op.adjoint(forward.shape()), DType::float64, forward.output().sizes, random.layout());
+    ASSERT_EQ(backward.output().sizes, forward.shape());
+    const std::vector<double> x = dice.values(forward.input().elements());
+    const std::vector<double> y = dice.values(forward.output().elements());
     const std::vector<double> filter = dice.values(op.filter_taps());
     EXPECT_NEAR(dot(run(forward, x, filter), y), dot(x, run(backward, y, filter)), 1e-9)
         << problem_key(forward);
@@ -90,8 +90,8 @@ TEST_P(Properties, BackwardIsTheExactTransposeForEveryPairOfLengths) {
     }
   }
   for (const auto& [forward, backward] : pairs) {
-    const std::int64_t n = forward.input.batch();
-    const std::int64_t m = backward.input.batch();
+    const std::int64_t n = forward.input().batch();
+    const std::int64_t m = backward.input().batch();
     const std::vector<double> matrix = run(forward, identity(n));
     const std::vector<double> transposed = run(backward, identity(m));
     for (std::int64_t i = 0; i < n * m; ++i)
@@ -103,7 +103,7 @@ TEST_P(Properties, AZeroGradientGivesExactlyZero) {
   const Problem problem = problem_from(
       "'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[2,3,9,11],'size':[20,24]");
   for (const Config& config : configs(problem, false)) {
-    EXPECT_THAT(run_on_bytes(device(), problem, config, std::vector<std::byte>(problem.input.bytes())),
+    EXPECT_THAT(run_on_bytes(device(), problem, config, std::vector<std::byte>(problem.input().bytes())),
                 testing::Each(std::byte{0}))
         << to_string(config);
   }
@@ -112,7 +112,7 @@ TEST_P(Properties, AZeroGradientGivesExactlyZero) {
 TEST_P(Properties, AHundredRunsGiveTheSameBits) {
   const Problem problem =
       problem_from("'op':'interpolate_backward','mode':'bicubic','shape':[2,6,19,23],'size':[70,88]");
-  const std::vector<std::byte> input = encode(problem.dtype(), Dice{4}.values(problem.input.elements()));
+  const std::vector<std::byte> input = encode(problem.dtype(), Dice{4}.values(problem.input().elements()));
   for (const Config& config : configs(problem)) {
     const std::vector<std::byte> first = run_on_bytes(device(), problem, config, input);
     for (int i = 1; i < 100; ++i)
@@ -123,17 +123,17 @@ TEST_P(Properties, AHundredRunsGiveTheSameBits) {
 TEST_P(Properties, HalfPrecisionSumsDoNotStopGrowing) {
   const Problem problem = problem_from(
       "'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[2,2,1,1],'size':128");
-  const KnownAnswer ones{.input = std::vector<double>(problem.input.elements(), 1)};
+  const KnownAnswer ones{{std::vector<double>(problem.input().elements(), 1), std::vector<double>(4, 16384)}};
   for (const Config& config : configs(problem, false)) {
     if (on_gpu() && config.family == "stock") {
-      Checker checker{device(), problem, {.given = &ones}};
+      Checker checker{device(), test_references(), problem, {.given = &ones}};
       const Outcome outcome =
           checker.check(*device().load(test_catalog().lower(config, problem, device().info())));
       EXPECT_EQ(outcome.status, Status::inexact);
       EXPECT_GT(outcome.error, 100);
       EXPECT_THAT(outcome.reason, testing::HasSubstr("is 2048 and should be 16384"));
     } else {
-      EXPECT_THAT(run_on_values(device(), problem, config, ones.input), testing::Each(16384))
+      EXPECT_THAT(run_on_values(device(), problem, config, ones.values[0]), testing::Each(16384))
           << to_string(config);
     }
   }
@@ -151,7 +151,7 @@ TEST_P(Properties, ExtremeRatiosAndSizesAreRight) {
           "'mode':'bilinear','shape':[2,3,1,1],'size':[37,41]",
           "'mode':'bicubic','shape':[0,3,4,4],'size':9"}) {
       const Problem problem = problem_from(std::string{op} + fields);
-      Checker checker{device(), problem};
+      Checker checker{device(), test_references(), problem};
       for (const Config& config : configs(problem)) {
         const Outcome outcome =
             checker.check(*device().load(test_catalog().lower(config, problem, device().info())));

@@ -24,7 +24,7 @@ PROBLEM = (*ENTRY, "problem")
 RESIZE = (*DEVICE, "entries", 3, "problem")
 DAMAGE = [
     ((), "format", "other"),
-    ((), "version", 2),
+    ((), "version", 3),
     ((), "version", GONE),
     ((), "devices", {}),
     ((), "extra", 1),
@@ -90,3 +90,11 @@ def test_both_refuse(table, tmp_path, path, key, value):
         place[key] = value
     assert not VALIDATOR.is_valid(damaged)
     assert reader_status(damaged, tmp_path) == 2
+
+
+def test_the_stored_schema_is_the_one_that_follows_from_the_operators():
+    assert json.loads(succeed(FIRTUNE, "schema")) == SCHEMA, "run: firtune schema >formats/table.schema.json"
+
+
+def test_a_table_of_the_first_release_is_valid():
+    VALIDATOR.validate(json.loads((ROOT / "tests/released/0.1.0/h100.json").read_text()))

@@ -118,7 +118,7 @@ def test_a_preempted_task_resumes_and_the_merge_has_every_problem(slurm, tmp_pat
     assert problems(table) == problems(tmp_path / "one.json")
     lines = [json.loads(line) for line in journal.read_text().splitlines()]
     trials = [
-        str([line.get(key) for key in ("workload", "stage", "heat", "family", "parameters")])
+        str([line.get(key) for key in ("workload", "stage", "round", "family", "parameters")])
         for line in lines
     ]
     assert len(set(trials)) == len(trials)

@@ -100,9 +100,9 @@ TEST(Api, BadProblemsSayWhy) {
       [&] {
         Problem::interpolate_backward({.size = {5, 5}}, input, {2, 2});
       },
-      ThrowsMessage<Error>(HasSubstr("expected float32 [1, 1, 5, 5]")));
+      ThrowsMessage<Error>(HasSubstr("expected [1, 1, 5, 5]")));
   EXPECT_THAT([&] { (void)plain_selector().plan(doubling().into(input), Device::cpu()); },
-              ThrowsMessage<Error>(HasSubstr("output is")));
+              ThrowsMessage<Error>(HasSubstr("output.sizes is")));
 }
 
 TEST(Api, EachKindOfFailureHasItsStatus) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/files.hpp"
+#include "operators/builtin.hpp"
 #include "selector/builtin_table.hpp"
 #include "selector/selector.hpp"
 #include "tests/support/families.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr const char* kWayOut = "See \"After a change to a kernel\" in docs/tables.md.";
 
-Table whole_table() { return load_table("tables/h100.json"); }
+Table whole_table() { return load_table("tables/h100.json", builtin_operators()); }
 
 TEST(BuiltinTable, IsLaidOutAsFirtuneWritesIt) {
   EXPECT_TRUE(to_text(whole_table()) == read_file("tables/h100.json")) << kWayOut;
@@ -24,13 +25,13 @@ const DeviceInfo kTunedCard{{DeviceKind::cuda, "NVIDIA H100 80GB HBM3", "sm_90"}
 std::vector<TableEntry> all_entries() { return whole_table().entries_for(kTunedCard.identity); }
 
 TEST(BuiltinTable, IsEmbeddedWhole) {
-  const std::vector<TableEntry> embedded = builtin_table().entries_for(kH100.identity);
+  const std::vector<TableEntry> embedded = builtin_table().entries_for(kTunedCard.identity);
   const std::vector<TableEntry> stored = all_entries();
   EXPECT_TRUE(std::is_permutation(embedded.begin(), embedded.end(), stored.begin(), stored.end()));
 }
 
-const Family& family_of(const TableEntry& entry, const Catalog& catalog) {
-  return *catalog.find(entry.config.family, entry.problem, DeviceKind::cuda);
+std::string fingerprint_of(const TableEntry& entry, const Catalog& catalog) {
+  return catalog.fingerprint(entry.config, entry.problem, kTunedCard);
 }
 
 TEST(BuiltinTable, GivesEachEntryForItsProblemAndCallsItCheckedOnlyOnTodaysSource) {
@@ -42,17 +43,15 @@ TEST(BuiltinTable, GivesEachEntryForItsProblemAndCallsItCheckedOnlyOnTodaysSourc
     const Choice choice = selector.lookup().choose(entry.problem, kTunedCard, false);
     ASSERT_TRUE(choice.config == entry.config && choice.match == Match::exact && choice.from_fallback)
         << entry.name << ". " << kWayOut;
-    ASSERT_EQ(choice.checked, entry.fingerprint == catalog.fingerprint(family_of(entry, catalog)))
-        << entry.name;
+    ASSERT_EQ(choice.checked, entry.fingerprint == fingerprint_of(entry, catalog)) << entry.name;
   }
 }
 
-// Only an H100 can mend this, so it runs before a release, by tables/check.sh.
+// Only an H100 can refresh the table, so it runs before a release, by tables/check.sh.
 TEST(BuiltinTable, DISABLED_WasCheckedOnTodaysSource) {
   std::set<std::string> stale;
   for (const TableEntry& entry : all_entries()) {
-    if (entry.fingerprint != test_catalog().fingerprint(family_of(entry, test_catalog())))
-      stale.insert(entry.config.family);
+    if (entry.fingerprint != fingerprint_of(entry, test_catalog())) stale.insert(entry.config.family);
   }
   EXPECT_EQ(stale, std::set<std::string>{})
       << "These families have changed since the table was checked. " << kWayOut;
@@ -61,11 +60,9 @@ TEST(BuiltinTable, DISABLED_WasCheckedOnTodaysSource) {
 TEST(BuiltinTable, GoesStaleWithAHeaderThatAllKernelsInclude) {
   Sources sources = builtin_sources();
   sources.add(std::array{EmbeddedFile{"kernels/common/portable.cuh", "edited"}});
-  const Catalog edited{builtin_families(), sources};
+  const Catalog edited{builtin_operators(), builtin_families(), sources};
   for (const TableEntry& entry : all_entries()) {
-    ASSERT_NE(edited.fingerprint(family_of(entry, edited)),
-              test_catalog().fingerprint(family_of(entry, test_catalog())))
-        << entry.name;
+    ASSERT_NE(fingerprint_of(entry, edited), fingerprint_of(entry, test_catalog())) << entry.name;
   }
 }
 

@@ -10,11 +10,11 @@ namespace {
 
 class Lookups : public testing::Test {
  protected:
-  TableEntry entry(const Problem& problem, const Config& config) const {
+  TableEntry entry(const Problem& problem, const Config& config, const DeviceIdentity& device = kCard) const {
     return {.name = to_string(config),
             .problem = problem,
             .config = config,
-            .fingerprint = catalog.fingerprint(*catalog.find("toy", problem, DeviceKind::cuda))};
+            .fingerprint = catalog.fingerprint(config, problem, {device})};
   }
 
   // "CONFIG MATCH", and " checked" where it was.
@@ -108,7 +108,7 @@ TEST_F(Lookups, PreferTheFallbackToAnotherCardsEntry) {
 TEST_F(Lookups, NeverGiveWhatHasFailedACheckByAnyRoute) {
   const DeviceIdentity sibling{DeviceKind::cuda, "New", "sm_90"};
   const std::vector<TableEntry> same{entry(blur(64, 64), toy(2)), entry(blur(72, 72), toy(2))};
-  table.devices = {{kCard, same}, {sibling, same}, {kOtherCard, same}};
+  table.devices = {{kCard, same}, {sibling, same}, {kOtherCard, {entry(blur(64, 64), toy(2), kOtherCard)}}};
   fallback = {{{kCard, same}}};
   mark_failed(table.devices[0].entries[0]);
   for (const DeviceIdentity& device : {kCard, sibling}) {
@@ -143,7 +143,7 @@ TEST_F(Lookups, AreNotCheckedForAnotherKernelOrAnotherSource) {
 }
 
 TEST_F(Lookups, TakeANondeterministicEntryOnlyWhereAllowed) {
-  table.devices[0].entries[0].config = toy(2, 1, "atomic");
+  table.devices[0].entries[0] = entry(blur(64, 64), toy(2, 1, "atomic"));
   EXPECT_EQ(choose(blur(64, 64)), "toy:x=1,y=1 default");
   EXPECT_EQ(choose(blur(64, 64), kCard, true), "atomic:x=2,y=1 exact checked");
 }
@@ -167,7 +167,7 @@ TEST(Strict, RefusesAKernelThatWasNotChecked) {
   };
   EXPECT_THROW(plan(blur(8, 8), true), NotChecked);
   EXPECT_EQ(plan(blur(8, 8), false)->match, Match::exact);
-  entry.fingerprint = catalog.fingerprint(*catalog.find(entry.config.family, entry.problem, DeviceKind::cpu));
+  entry.fingerprint = catalog.fingerprint(entry.config, entry.problem, cpu);
   EXPECT_TRUE(plan(blur(8, 8), true)->checked);
   EXPECT_EQ(plan(blur(80, 80), false)->match, Match::default_rule);
   EXPECT_TRUE(plan(blur(80, 80), true)->checked) << "however unlike the entry's problem";

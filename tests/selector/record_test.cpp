@@ -1,6 +1,7 @@
 #include <future>
 
 #include "formats/workloads.hpp"
+#include "operators/builtin.hpp"
 #include "selector/builtin_table.hpp"
 #include "selector/coverage.hpp"
 #include "selector/recorder.hpp"
@@ -15,7 +16,9 @@ class Record : public Tuning {
     return run_program(joined({"env", "FIRTUNE_RECORD=" + path, built_program("firtune_threads")}, words));
   }
 
-  std::vector<Workload> recorded() const { return parse_workloads(read_file(file), file); }
+  std::vector<Workload> recorded() const {
+    return parse_workloads(read_file(file), file, builtin_operators());
+  }
 
   double calls() const {
     double sum = 0;
@@ -28,10 +31,10 @@ class Record : public Tuning {
 
 TEST_F(Record, PoolsOnlyProblemsThatDifferALittleInSize) {
   for (const Problem& like : {blur(300, 224), blur(250, 256, ",'gain':2")})
-    EXPECT_EQ(pool_of(blur(250, 256)), pool_of(like));
+    EXPECT_EQ(pool_of(blur(250, 256), builtin_catalog()), pool_of(like, builtin_catalog()));
   for (const Problem& other : {blur(350, 256), blur(250, 200), blur(250, 257), blur(250, 258),
                                blur(250, 256, ",'dtype':'half'"), blur(250, 256, ",'alignment':4")}) {
-    EXPECT_NE(pool_of(blur(250, 256)), pool_of(other));
+    EXPECT_NE(pool_of(blur(250, 256), builtin_catalog()), pool_of(other, builtin_catalog()));
   }
 }
 
@@ -63,7 +66,7 @@ TEST_P(Pools, AreFewAndWhatIsPrecompiledForTheFirstProblemServesTheRest) {
                               : std::string{letter};
     }
     const Problem problem = problem_from(text);
-    const Problem& first = firsts.try_emplace(pool_of(problem), problem).first->second;
+    const Problem& first = firsts.try_emplace(pool_of(problem, builtin_catalog()), problem).first->second;
     for (const auto& [capability, processors] : {std::pair{90, 132}, {80, 108}, {89, 58}, {75, 40}}) {
       const std::string needed = sources(problem, capability, {processors}).begin()->first;
       bool served = sources(first, capability, {processors}).contains(needed);
@@ -130,7 +133,7 @@ TEST_F(Record, RefusesAMissingFolderOrAnotherKindOfFile) {
 TEST_F(Record, AFailedWriteWarnsOnceAndKeepsTheCounts) {
   std::vector<std::string> warnings;
   const Warn warn = [&](const std::string& text) { warnings.push_back(text); };
-  Recorder& recorder = Recorder::of(file);
+  Recorder& recorder = Recorder::of(file, builtin_catalog());
   recorder.count_for(blur(8, 8)) += 3;
   dir.write("recorded.json", "{");
   recorder.write(warn);

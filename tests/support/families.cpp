@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "formats/records.hpp"
+#include "operators/builtin.hpp"
 #include "tests/support/values.hpp"
 #include "tuner/compile_ahead.hpp"
 #include "tuner/local_evaluator.hpp"
@@ -78,8 +79,13 @@ std::vector<Problem> picked_interpolate() {
 }  // namespace
 
 const Catalog& test_catalog() {
-  static const Catalog catalog{builtin_families(), measuring_sources()};
+  static const Catalog catalog{builtin_operators(), builtin_families(), measuring_sources()};
   return catalog;
+}
+
+const References& test_references() {
+  static const References references = builtin_references();
+  return references;
 }
 
 std::vector<Problem> sample_problems(int random) {
@@ -95,7 +101,7 @@ std::vector<Config> sample_configs(const Problem& problem, const DeviceInfo& dev
                                    Dice& dice) {
   std::vector<Config> configs;
   for (const Family* family : test_catalog().families(problem, device.identity.kind)) {
-    if (family->refusal(problem)) continue;
+    if (family->why_unsupported(problem)) continue;
     const Space space = family->space(problem, device);
     if (const auto point = space.default_point(); point && and_defaults)
       configs.push_back({family->name, *point});
@@ -104,7 +110,7 @@ std::vector<Config> sample_configs(const Problem& problem, const DeviceInfo& dev
     for (int attempt = 0; attempt < 200 && recipes.size() < 3; ++attempt) {
       Parameters point;
       for (const Axis& axis : space.axes()) point[axis.name] = dice.pick(axis.values);
-      if (space.refusal(point)) continue;
+      if (space.why_invalid(point)) continue;
       const Recipe recipe = family->lower(problem, point, device);
       if (!kernels) kernels = kernels_of(recipe);
       if (kernels == kernels_of(recipe) && recipes.insert(recipe.digest()).second)
@@ -115,7 +121,7 @@ std::vector<Config> sample_configs(const Problem& problem, const DeviceInfo& dev
 }
 
 void expect_families_right(Device& device, const std::vector<Problem>& problems, bool and_defaults,
-                           bool guard_bands) {
+                           bool guard_bands, Shard shard) {
   const Catalog& catalog = test_catalog();
   const DeviceKind kind = device.info().identity.kind;
   Dice dice{21};
@@ -123,20 +129,23 @@ void expect_families_right(Device& device, const std::vector<Problem>& problems,
   std::vector<std::vector<Config>> configs;
   std::set<const Family*> unused;
   for (const Problem& problem : problems) {
-    for (const Config& config :
-         configs.emplace_back(sample_configs(problem, device.info(), and_defaults, dice))) {
-      ahead.add(catalog.lower(config, problem, device.info()));
-    }
     for (const Family* family : catalog.families(problem, kind)) unused.insert(family);
   }
-  for (std::size_t i = 0; i < problems.size(); ++i) {
+  for (const Problem& problem : problems) {
+    const bool own = std::ssize(configs) % shard.count == shard.index;
+    for (const Config& config :
+         configs.emplace_back(sample_configs(problem, device.info(), and_defaults, dice))) {
+      unused.erase(catalog.find(config.family, problem, kind));
+      if (own) ahead.add(catalog.lower(config, problem, device.info()));
+    }
+  }
+  for (std::size_t i = shard.index; i < problems.size(); i += shard.count) {
     CheckOptions options = guard_bands ? CheckOptions{} : CheckOptions{.guard_bytes = 0};
-    Checker checker{device, problems[i], options};
+    Checker checker{device, test_references(), problems[i], options};
     options.holes = true;
-    Checker with_holes{device, problems[i], options};
+    Checker with_holes{device, test_references(), problems[i], options};
     for (const Config& config : configs[i]) {
       const Family* family = catalog.find(config.family, problems[i], kind);
-      unused.erase(family);
       const auto passed = [&](const Outcome& outcome) {
         return outcome.ok() || (outcome.status == Status::inexact && family->stock && !family->deterministic);
       };
@@ -189,8 +198,8 @@ void expect_non_finite_values_kept(Device& device) {
             5,
             4}}) {
     const Problem problem = problem_from(one.fields);
-    std::vector<double> input(problem.input.elements(), 1);
-    input[problem.input.height() / 2 * problem.input.width() + problem.input.width() / 2] = one.hole;
+    std::vector<double> input(problem.input().elements(), 1);
+    input[problem.input().height() / 2 * problem.input().width() + problem.input().width() / 2] = one.hole;
     for (const Config& config : family_defaults(problem, device.info(), false)) {
       SCOPED_TRACE(one.fields + (" " + to_string(config)));
       const std::vector<double> output = run_on_values(device, problem, config, input, one.filter);

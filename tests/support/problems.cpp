@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/workloads.hpp"
+#include "operators/builtin.hpp"
 
 namespace ft {
 namespace {
@@ -32,18 +33,20 @@ Shape random_strides(const Tensor& tensor, Layout layout, bool may_overlap, Dice
   return strides;
 }
 
-Problem with_random_operands(const Operator& op, const Shape& shape, Dice& dice) {
+template <class Op>
+Problem with_random_operands(const Op& op, const Shape& shape, Dice& dice) {
   const DType dtype =
       dice.pick<DType>({DType::float16, DType::float16, DType::bfloat16, DType::float32, DType::float64});
   const Layout layout = dice.one_in(3) ? Layout::nhwc : Layout::nchw;
   Problem problem = Problem::dense(op, dtype, shape, layout);
   if (dice.one_in(2)) return problem;
   const auto alignment = [&] { return std::int64_t{size_of(dtype)} << dice.between(0, 3); };
-  problem.input = problem.input.with_strides(random_strides(problem.input, layout, true, dice), "strides")
-                      .with_alignment(alignment(), "alignment");
+  const int output = problem.op().input_count();
+  problem.set_strides(0, random_strides(problem.input(), layout, true, dice), "strides");
+  problem.set_alignment(0, alignment(), "alignment");
   if (dice.one_in(2))
-    problem.set_output_strides(random_strides(problem.output, layout, false, dice), "strides");
-  problem.output = problem.output.with_alignment(alignment(), "alignment");
+    problem.set_strides(output, random_strides(problem.output(), layout, false, dice), "strides");
+  problem.set_alignment(output, alignment(), "alignment");
   return problem;
 }
 
@@ -61,7 +64,9 @@ std::string json_text(std::string text) {
 }
 
 Problem problem_from(const std::string& fields) {
-  return parse_workloads(json_text("{'workloads': [{" + fields + "}]}"), "test").front().problem;
+  return parse_workloads(json_text("{'workloads': [{" + fields + "}]}"), "test", builtin_operators())
+      .front()
+      .problem;
 }
 
 std::vector<double> Dice::values(std::int64_t count) {
@@ -98,7 +103,7 @@ Problem random_upfirdn2d(Dice& dice) {
   op.y = random_axis(shape[2], op.filter == FilterForm::separable ? op.x.taps : random_taps());
   Problem problem = with_random_operands(op, shape, dice);
   if (problem.dtype() == DType::float64 && op.filter != FilterForm::absent && dice.one_in(2)) {
-    std::get<Upfirdn2d>(problem.op).filter_dtype = DType::float64;
+    problem.set_dtype(Upfirdn2d::kFilter, DType::float64, "filter_dtype");
   }
   return problem;
 }

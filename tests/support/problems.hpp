@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/problem.hpp"
+#include "operators/interpolate.hpp"
+#include "operators/upfirdn2d.hpp"
 
 namespace ft {
 

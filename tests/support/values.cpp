@@ -1,6 +1,7 @@
 #include "tests/support/values.hpp"
 
 #include "kernels/common/dispatch.hpp"
+#include "operators/upfirdn2d.hpp"
 #include "tests/support/families.hpp"
 
 namespace ft {
@@ -9,7 +10,7 @@ std::vector<Config> family_defaults(const Problem& problem, const DeviceInfo& de
                                     bool deterministic_only) {
   std::vector<Config> configs;
   for (const Family* family : test_catalog().families(problem, device.identity.kind)) {
-    if (family->refusal(problem) || (deterministic_only && !family->deterministic)) continue;
+    if (family->why_unsupported(problem) || (deterministic_only && !family->deterministic)) continue;
     if (const auto point = family->space(problem, device).default_point())
       configs.push_back({family->name, *point});
   }
@@ -34,12 +35,12 @@ std::vector<std::byte> run_on_bytes(Device& device, const Problem& problem, cons
     return buffer;
   };
   const auto plan = device.load(test_catalog().lower(config, problem, device.info()));
-  std::vector<std::byte> output(problem.output.bytes(), std::byte{0xFF});
+  std::vector<std::byte> output(problem.output().bytes(), std::byte{0xFF});
   const Buffer source = uploaded(input);
-  const Buffer taps = filter.empty() ? nullptr : uploaded(encode(problem.filter_type(), filter));
+  const Buffer taps = filter.empty() ? nullptr : uploaded(encode(filter_dtype(problem), filter));
   const Buffer target = uploaded(output);
   const Buffer workspace = device.allocate(plan->workspace_bytes());
-  plan->run({source.get(), taps.get(), target.get(), workspace.get(), device.stream()});
+  plan->run({{source.get(), taps.get()}, {target.get()}, workspace.get(), device.stream()});
   device.download(output.data(), target.get(), std::ssize(output));
   return output;
 }
@@ -48,7 +49,7 @@ std::vector<double> run_on_values(Device& device, const Problem& problem, const 
                                   const std::vector<double>& input, const std::vector<double>& filter) {
   const std::vector<std::byte> bytes =
       run_on_bytes(device, problem, config, encode(problem.dtype(), input), filter);
-  std::vector<double> values(problem.output.elements());
+  std::vector<double> values(problem.output().elements());
   with_element(problem.dtype(), [&]<class T>(T) {
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] = widen(reinterpret_cast<const T*>(bytes.data())[i]);

@@ -15,13 +15,14 @@ using testing::HasSubstr;
 constexpr const char* kPlantedKernel = R"(
 #include "kernels/common/gpu.cuh"
 #include "tests/tuner/planted.cuh"
-FT_KERNEL(ft::PlantedParams, 32) {
-  ft::planted_plane(p, static_cast<const float*>(source), weights, static_cast<float*>(target), blockIdx.x);
+#include "tests/support/families.hpp"
+extern "C" __global__ void planted(const float* input, const float* filter, float* output, ft::PlantedParams p) {
+  ft::planted_plane(p, input, filter, output, blockIdx.x);
 })";
 
 void planted_task(const KernelArguments& a, std::int64_t plane) {
-  planted_plane(*static_cast<const PlantedParams*>(a.parameters), static_cast<const float*>(a.source),
-                a.weights, static_cast<float*>(a.target), plane);
+  planted_plane(a.params<PlantedParams>(), a.pointer<const float>(0), a.pointer<const void>(1),
+                a.pointer<float>(2), plane);
 }
 
 class PlantedPlan final : public Plan {
@@ -30,11 +31,11 @@ class PlantedPlan final : public Plan {
       : Plan{{}}, device_{device}, problem_{problem}, fault_{fault} {}
 
   void run(const RunArguments& arguments) const override {
-    Launch launch{.call = CpuCall{planted_task, problem_.input.planes()},
-                  .parameters = bytes_of(PlantedParams{whole_pass(problem_).params, fault_, runs_++}),
-                  .weights = Operand::filter};
+    Launch launch{.call = CpuCall{planted_task, problem_.input().planes()},
+                  .arguments = {Binding::input(), Binding::input(1), Binding::output()},
+                  .parameters = bytes_of(PlantedParams{whole_pass(problem_).params, fault_, runs_++})};
     if (device_.info().identity.kind == DeviceKind::cuda)
-      launch.call = GpuCall{{"planted", "kernel.cuh", {}}, {problem_.input.planes()}};
+      launch.call = GpuCall{{"planted", "kernel.cuh", {}}, {problem_.input().planes()}};
     device_.load({.launches = {launch}})->run(arguments);
   }
 
@@ -62,7 +63,7 @@ class Planted : public OnEachDevice {
   void expect_rejected(Fault fault, Status status, const std::string& reason, bool holes = false) {
     const Problem problem =
         problem_from("'op':'upfirdn2d','shape':[10,7,6,9],'filter_shape':[4,4],'padding':[2,1,2,1]");
-    Checker checker{planted_device(), problem, {.holes = holes}};
+    Checker checker{planted_device(), test_references(), problem, {.holes = holes}};
     const Outcome outcome = checker.check_twice(PlantedPlan{planted_device(), problem, fault});
     EXPECT_EQ(name_of(outcome.status), name_of(status));
     EXPECT_THAT(outcome.reason, HasSubstr(reason));
@@ -89,7 +90,7 @@ TEST_P(Planted, WriteOnePastTheEnd) {
 }
 
 TEST_P(Planted, WriteToTheInput) {
-  expect_rejected(Fault::write_to_the_input, Status::bad_write, "to the input");
+  expect_rejected(Fault::write_to_the_input, Status::bad_write, "to an input");
 }
 
 TEST_P(Planted, ReadBeforeTheStart) {
@@ -125,7 +126,8 @@ TEST_P(Planted, OtherBitsEachTime) {
 
 TEST_P(Planted, AWriteIntoAGapOfAStridedOutput) {
   const std::string fields = "'op':'upfirdn2d','shape':[1,2,6,9],'filter_shape':[4,4],'padding':[2,1,2,1]";
-  Checker checker{planted_device(), problem_from(fields + ",'output_strides':[0,60,10,1]")};
+  Checker checker{planted_device(), test_references(),
+                  problem_from(fields + ",'output_strides':[0,60,10,1]")};
   const Outcome outcome = checker.check(PlantedPlan{planted_device(), problem_from(fields), Fault::none});
   EXPECT_EQ(outcome.reason, "wrote outside the output, at offset 9 from its first element");
 }

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "kernels/catalog.hpp"
+#include "operators/builtin.hpp"
 
 namespace ft {
 namespace {
@@ -18,12 +19,12 @@ using Task = decltype(CpuCall::task);
 // The default rule's recipe, after `spoil`.
 Family planted(const char* name, DeviceKind device, const std::function<void(Recipe&)>& spoil) {
   return {.name = name,
+          .operators = {"upfirdn2d", "interpolate", "interpolate_backward"},
           .device = device,
-          .serves = [](const Problem&) { return true; },
           .space = [](const Problem&, const DeviceInfo&) { return Space{}; },
           .lower =
               [name, spoil](const Problem& problem, const Parameters&, const DeviceInfo& info) {
-                static const Catalog sound{builtin_families(), builtin_sources()};
+                static const Catalog sound{builtin_operators(), builtin_families(), builtin_sources()};
                 Recipe recipe = sound.lower(sound.default_config(problem, info), problem, info);
                 spoil(recipe);
                 // Or it might count as the default's twin, and be left out.
@@ -42,7 +43,10 @@ void hang_for_a_while(const KernelArguments& /*arguments*/, std::int64_t /*index
   std::this_thread::sleep_for(std::chrono::minutes{2});
 }
 
-void write_to_null(Recipe& recipe) { recipe.launches.back().target = Operand::none; }
+void write_to_null(Recipe& recipe) {
+  // No operator here has a second output, so that one is null.
+  recipe.launches.back().arguments.back() = Binding::output(1);
+}
 
 // Right on finite float32 values, but any NaN in the input reaches the first output.
 Family spreads_nan() {
@@ -50,19 +54,21 @@ Family spreads_nan() {
   family.lower = [sound = family.lower](const Problem& problem, const Parameters& values,
                                         const DeviceInfo& info) {
     const Task spread = [](const KernelArguments& arguments, std::int64_t) {
-      for (std::int64_t i = 0; i < *static_cast<const std::int64_t*>(arguments.parameters); ++i)
-        *static_cast<float*>(arguments.target) += 0 * static_cast<const float*>(arguments.source)[i];
+      for (std::int64_t i = 0; i < arguments.params<std::int64_t>(); ++i)
+        *arguments.pointer<float>(1) += 0 * arguments.pointer<const float>(0)[i];
     };
     Recipe recipe = sound(problem, values, info);
-    if (problem.input.is_dense(problem.layout()))
-      recipe.launches.push_back({CpuCall{spread, 1}, bytes_of(problem.input.elements())});
+    if (problem.input().is_dense(problem.layout()))
+      recipe.launches.push_back(
+          {CpuCall{spread, 1}, {Binding::input(), Binding::output()}, bytes_of(problem.input().elements())});
     return recipe;
   };
   return family;
 }
 
-std::vector<Family> with_faults() {
-  std::vector<Family> families = builtin_families();
+Registry with_faults() {
+  Registry registry;
+  std::vector<Family>& families = registry.families;
   families.insert(
       families.end(),
       {planted("fault_access", DeviceKind::cpu, write_to_null),
@@ -74,10 +80,10 @@ std::vector<Family> with_faults() {
        planted("fault_compile", DeviceKind::cuda,
                [](Recipe& r) { std::get<GpuCall>(r.launches.back().call).kernel.file = "missing.cuh"; })});
   families.push_back(spreads_nan());
-  return families;
+  return registry;
 }
 
 }  // namespace
 }  // namespace ft
 
-int main(int argc, char** argv) { return ft::run_command_line(argc, argv, ft::with_faults); }
+int main(int argc, char** argv) { return ft::run_command_line(argc, argv, ft::with_faults()); }

@@ -11,6 +11,7 @@
 #include <ctime>
 
 #include "device/cpu/cpu_device.hpp"
+#include "operators/builtin.hpp"
 #include "selector/selector.hpp"
 #include "tests/support/problems.hpp"
 #include "tests/support/system.hpp"
@@ -51,18 +52,19 @@ void measure(const char* step, int count, const std::function<void()>& work) {
 }
 
 void measure_all(int count) {
-  const Catalog catalog{builtin_families(), builtin_sources()};
+  const Catalog catalog{builtin_operators(), builtin_families(), builtin_sources()};
   const DeviceInfo cpu = CpuDevice{1}.info();
   const Warn warn = [](const std::string&) {};
   const ScratchDir dir;
-  const Operator op = problem_from("'op':'upfirdn2d','shape':[1,1,8,8],'filter_shape':[4,4]").op;
+  const Upfirdn2d op =
+      problem_from("'op':'upfirdn2d','shape':[1,1,8,8],'filter_shape':[4,4]").as<Upfirdn2d>();
   const auto problem = [&](int i, int channels) {
     return Problem::dense(op, DType::float32, {1, channels, 8 + i % 97 * 5, 8 + i / 97 * 3}, Layout::nchw);
   };
   const Config config = catalog.default_config(problem(0, 3), cpu);
   const auto merged = [&] {
     TableUnion all{Prefer::neither, catalog};
-    for (int i = 0; i < 4; ++i) all.add(load_table(dir / std::to_string(i)), "shard");
+    for (int i = 0; i < 4; ++i) all.add(load_table(dir / std::to_string(i), builtin_operators()), "shard");
     return all.table();
   };
 
@@ -77,7 +79,9 @@ void measure_all(int count) {
       dir.write(std::to_string(i), to_text(Table{{shard}}));
     }
   });
-  measure("read", count, [&] { take_shard(parse_workloads(read_file(dir / "workloads"), ""), {0, 4}); });
+  measure("read", count, [&] {
+    take_shard(parse_workloads(read_file(dir / "workloads"), "", builtin_operators()), {0, 4});
+  });
   measure("journal", count, [&] {
     Instant instant;
     for (int run = 0; run < 2; ++run) {  // write, then resume
@@ -87,7 +91,7 @@ void measure_all(int count) {
   });
   measure("merge", count, [&] { dir.write("table", to_text(merged())); });
   measure("lookup", count, [&] {
-    const Lookup lookup{catalog, load_table(dir / "table"), warn};
+    const Lookup lookup{catalog, load_table(dir / "table", builtin_operators()), warn};
     for (int i = 0; i < count; ++i) {
       if (lookup.choose(problem(i, 3), cpu, false).match != Match::exact ||
           lookup.choose(problem(i, 4), cpu, false).match != Match::nearest) {

@@ -7,10 +7,11 @@
 #include <cmath>
 #include <map>
 
+#include "core/arithmetic.hpp"
 #include "core/files.hpp"
-#include "core/statistics.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "formats/records.hpp"
+#include "operators/builtin.hpp"
 #include "tests/formats/samples.hpp"
 #include "tests/support/families.hpp"
 #include "tests/support/system.hpp"
@@ -27,7 +28,8 @@ namespace {
 using testing::ElementsAre;
 
 struct Recorded final : Evaluator {
-  explicit Recorded(const Json& sweep) : problem{read_problem(Fields{sweep.at("problem")})} {
+  explicit Recorded(const Json& sweep)
+      : problem{read_problem(Fields{sweep.at("problem")}, builtin_operators())} {
     // Each is [family, its values, the time or null], and a family's first is its default.
     for (const Json& row : sweep.at("candidates")) {
       const Json& family = sweep.at("families").at(row[0].get<std::string>());
@@ -119,7 +121,7 @@ class ThrottledDevice final : public CpuDevice {
 TEST(LocalEvaluator, TimesAgainWhileThrottledAndSaysIfThatLasts) {
   const auto sweep_on = [](ThrottledDevice device) {
     const Problem problem = blur(8, 8);
-    return LocalEvaluator{test_catalog(), device}.evaluate(
+    return LocalEvaluator{test_catalog(), test_references(), device}.evaluate(
         {problem, test_catalog().default_config(problem, device.info())});
   };
   const Outcome recovered = sweep_on(ThrottledDevice{3});
@@ -143,9 +145,9 @@ class Slopes final : public Evaluator {
  public:
   Outcome evaluate(const Trial& trial) override {
     if (trial.stage == Stage::floor) return {.time_us = 1};
-    if (trial.stage == Stage::probe) probed.emplace_back(trial.problem.input.height(), trial.config);
+    if (trial.stage == Stage::probe) probed.emplace_back(trial.problem.input().height(), trial.config);
     const auto& [family, v] = trial.config;
-    const double off = 0.02 * std::abs(std::log2(1.0 * v.at("x") / trial.problem.input.height())) +
+    const double off = 0.02 * std::abs(std::log2(1.0 * v.at("x") / trial.problem.input().height())) +
                        0.1 * std::abs(std::log2(v.at("y") / 4.0));
     return {.time_us = (family == "toy" ? 10 : family == "atomic" ? 5 : 50) * (1 + off), .error = 0.5};
   }
@@ -166,7 +168,7 @@ TEST(Thin, WritesFewConfigurationsEachProbedOnItsOwnWorkload) {
 
   std::vector<std::pair<std::int64_t, Config>> written;
   for (const TableEntry& entry : entries) {
-    written.emplace_back(entry.problem.input.height(), entry.config);
+    written.emplace_back(entry.problem.input().height(), entry.config);
     EXPECT_GT(entry.default_us.value_or(0), entry.time_us);
   }
   EXPECT_THAT(written, ElementsAre(std::pair{8, toy(16, 4)}, std::pair{16, toy(16, 4)},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/catalog.hpp"
+#include "operators/builtin.hpp"
 #include "tests/formats/samples.hpp"
 
 namespace ft {
@@ -16,17 +17,16 @@ inline Family toy_family(const std::string& name, bool deterministic = true) {
     result.axis("x", values, 1);
     result.axis("y", values, 1);
     result.require("x fits",
-                   [width = problem.input.width()](const Parameters& v) { return v.at("x") <= width; });
+                   [width = problem.input().width()](const Parameters& v) { return v.at("x") <= width; });
     return result;
   };
   const auto lower = [name](const Problem& problem, const Parameters& v, const DeviceInfo&) {
-    const int odd = static_cast<int>(problem.input.width() % 2);
+    const int odd = static_cast<int>(problem.input().width() % 2);
     return Recipe{{{GpuCall{{name, "toy.cuh", {{"kX", v.at("x")}, {"kY", v.at("y")}, {"kOdd", odd}}}}}}};
   };
   return {.name = name,
-          .sources = {"toy.cuh"},
+          .operators = {"upfirdn2d", "interpolate", "interpolate_backward"},
           .deterministic = deterministic,
-          .serves = [](const Problem&) { return true; },
           .space = space,
           .lower = lower};
 }
@@ -41,7 +41,7 @@ inline Catalog toy_catalog(std::string_view source = "") {
   sources.add(std::vector<EmbeddedFile>{{"toy.cuh", source}});
   Family stock = toy_family("customary");
   stock.stock = true;
-  return {{toy_family("toy"), toy_family("atomic", false), stock}, sources};
+  return {builtin_operators(), {toy_family("toy"), toy_family("atomic", false), stock}, sources};
 }
 
 }  // namespace ft

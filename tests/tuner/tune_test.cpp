@@ -5,6 +5,7 @@
 
 #include "formats/journal.hpp"
 #include "formats/table.hpp"
+#include "operators/builtin.hpp"
 #include "tests/support/system.hpp"
 #include "tests/tuner/toys.hpp"
 #include "tuner/shards.hpp"
@@ -44,7 +45,7 @@ class Model final : public Evaluator {
   [[nodiscard]] std::vector<Config> swept(std::int64_t height = 0) const {
     std::vector<Config> configs;
     for (const Trial& trial : trials) {
-      if (trial.stage == Stage::sweep && (height == 0 || trial.problem.input.height() == height))
+      if (trial.stage == Stage::sweep && (height == 0 || trial.problem.input().height() == height))
         configs.push_back(trial.config);
     }
     return configs;
@@ -148,7 +149,7 @@ TEST_F(Tuner, TheJournalAnswersOnlyForTheSameSourceDeviceAndToolchain) {
 
   DeviceIdentity upgraded = kCard;
   upgraded.toolchain = "nvrtc 13.1";
-  run(workloads, toy_catalog("// changed"));
+  run(workloads, toy_catalog("int changed;"));
   EXPECT_EQ(model.swept().size(), swept);
   for (const DeviceIdentity& device : {kOtherCard, upgraded}) {
     run(workloads, toy_catalog(), device);
@@ -176,7 +177,7 @@ class Retune : public Tuner {
   TableEntry again(const Catalog& catalog = toy_catalog()) {
     forget(false);
     run({{"renamed", blur(1000, 2048)}}, catalog);
-    return read_table_if_any(options.table).devices.at(0).entries.at(0);
+    return read_table_if_any(options.table, builtin_operators()).devices.at(0).entries.at(0);
   }
 
   // Makes toy(32, 256) take this share of the entry's time, in the trials that `when` picks.
@@ -225,8 +226,8 @@ TEST_F(Retune, AnEntryWithOneSlowTimeStillReachesTheFinals) {
 
 TEST_F(Retune, OnChangedSourceOnlyTheFingerprintChanges) {
   TableEntry expected = again();
-  const Catalog changed = toy_catalog("// changed");
-  expected.fingerprint = changed.fingerprint(*changed.find("toy", expected.problem, kCard.kind));
+  const Catalog changed = toy_catalog("int changed;");
+  expected.fingerprint = changed.fingerprint(expected.config, expected.problem, {kCard});
   EXPECT_EQ(again(changed), expected);
 }
 
@@ -248,7 +249,7 @@ TEST_F(Retune, ABetterEntryThatAnotherTunerWroteMeanwhileStays) {
   theirs.config = toy(2);
   theirs.time_us /= 2;
   model.alter = [&](const Trial&, Outcome&) {
-    update_table(options.table, [&](Table& table) { table.merge({kCard, {theirs}}); });
+    update_table(options.table, builtin_operators(), [&](Table& table) { table.merge({kCard, {theirs}}); });
   };
   EXPECT_EQ(again().config, toy(2));
 }
@@ -308,7 +309,8 @@ TEST_F(Tuner, ListsNoCandidatesOfAWorkloadThatIsTooBig) {
   model.fits = false;
   for (const bool thin : {false, true}) {
     options.thin = thin;
-    EXPECT_THAT(run({workload(1000)}, {{family}, toy_catalog().sources()}), testing::IsEmpty());
+    EXPECT_THAT(run({workload(1000)}, {builtin_operators(), {family}, toy_catalog().sources()}),
+                testing::IsEmpty());
   }
 }
 
@@ -373,12 +375,12 @@ TEST(Shards, AreEvenAndDoNotDependOnOrderOrNames) {
     EXPECT_THAT(shard.size(), testing::AnyOf(25, 26));
     double rows = 0;
     for (const Workload& one : shard) {
-      EXPECT_TRUE(owners.emplace(one.problem.input.height(), index).second);
-      rows += static_cast<double>(one.problem.input.height());
+      EXPECT_TRUE(owners.emplace(one.problem.input().height(), index).second);
+      rows += static_cast<double>(one.problem.input().height());
     }
     EXPECT_NEAR(rows, 10 * 103 * 104 / 8.0, 100);
     for (const Workload& one : take_shard(reversed, {index, 4}))
-      EXPECT_EQ(owners.at(one.problem.input.height()), index);
+      EXPECT_EQ(owners.at(one.problem.input().height()), index);
   }
   EXPECT_EQ(owners.size(), workloads.size());
 }

@@ -2,30 +2,36 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "device/range.hpp"
-#include "reference/reference.hpp"
 
 namespace ft {
 namespace {
 
-Limit limit_of(const ErrorBound& bound) { return {bound.of_value, bound.of_magnitude, bound.absolute}; }
+constexpr u64 kAllOnes = ~u64{0};
 
-const Problem& if_it_fits(Device& device, const Problem& problem, std::int64_t reserve) {
-  require_free(device, Checker::bytes_for(problem) + reserve);
-  return problem;
+// The reference's interval, and the rounding to the output's type.
+Limit strict_limit(DType dtype) {
+  return {facts(dtype).roundoff, 1, dtype == DType::uint8 ? 0.5 : facts(dtype).smallest_step};
 }
 
-std::string position(const Shape& sizes, std::int64_t index) {
-  Shape at{};
-  for (int axis = 3; axis >= 0; --axis) {
-    at[axis] = index % sizes[axis];
-    index /= sizes[axis];
-  }
-  return to_string(at);
+std::string position(Shape sizes, std::int64_t index) {
+  for (int axis = sizes.rank() - 1; axis >= 0; --axis)
+    index /= std::exchange(sizes[axis], index % sizes[axis]);
+  return to_string(sizes);
 }
 
 }  // namespace
+
+// Device::fill writes two bytes at a time, so the size is even.
+GuardedMemory::GuardedMemory(Device& device, const Tensor& tensor, std::int64_t guard_bytes)
+    : first{round_up(guard_bytes - tensor.lowest() * size_of(tensor.dtype), kFullAlignment) +
+            tensor.alignment % kFullAlignment},
+      bytes{round_up(first + (tensor.lowest() + tensor.span()) * size_of(tensor.dtype) + guard_bytes, 2)},
+      memory{device.allocate(bytes)} {}
 
 void require_free(Device& device, std::int64_t bytes) {
   constexpr std::int64_t kSurelyFree = 1 << 20;
@@ -37,87 +43,117 @@ void require_free(Device& device, std::int64_t bytes) {
   }
 }
 
-std::int64_t Checker::bytes_for(const Problem& problem) {
-  const std::int64_t operands = (problem.input.span() + problem.output.span()) * size_of(problem.dtype());
-  return operands + test_data_bytes(problem);
+std::int64_t Checker::bytes_for(const References& references, const Problem& problem) {
+  std::int64_t bytes = test_data_bytes(reference_for(problem, references), problem);
+  for (const std::optional<Tensor>& tensor : problem.operands()) {
+    if (tensor) bytes += tensor->span() * size_of(tensor->dtype);
+  }
+  return bytes;
 }
 
-Checker::Checker(Device& device, const Problem& problem, const CheckOptions& options, std::int64_t reserve)
-    : device_{device},
-      problem_{if_it_fits(device, problem, reserve)},
-      options_{options},
-      data_{problem.empty() ? TestData{} : make_test_data(device, problem, options.given, options.holes)},
-      surveyor_{device},
-      input_{device, problem.input, options.guard_bytes},
-      filter_{device, problem.filter_type(), problem.filter_taps(), options.guard_bytes,
-              size_of(problem.filter_type())},
-      output_{device, problem.output, options.guard_bytes},
-      against_reference_{tensor_survey(problem.output, output_.data(), data_.pattern)} {
-  against_reference_.values = reinterpret_cast<const double*>(data_.expected.get());
-  against_reference_.magnitudes = reinterpret_cast<const double*>(data_.magnitudes.get());
-  against_reference_.strict = limit_of(error_bound(problem));
-  against_reference_.loose = limit_of(low_precision_bound(problem));
+Checker::Checker(Device& device, const References& references, const Problem& problem,
+                 const CheckOptions& options, std::int64_t reserve)
+    : device_{device}, problem_{problem}, options_{options}, passes_{device} {
+  if (problem.empty()) return;
+  require_free(device, bytes_for(references, problem) + reserve);
+  const Reference& reference = reference_for(problem, references);
+  std::vector<StoredSlices> data = make_test_data(device, reference, problem, options.given, options.holes);
+  const std::optional<Tolerance> loose = reference.low_precision(problem);
+  for (int i = 0; i < std::ssize(data); ++i) {
+    const std::optional<Tensor>& tensor = problem.operands()[i];
+    if (!tensor) continue;
+    const bool written = problem.op().operands[i].written;
+    Held& held =
+        (written ? outputs_ : inputs_)
+            .emplace_back(Held{i, *tensor, {device, *tensor, options.guard_bytes}, std::move(data[i])});
+    PassParams& params = held.stored.params;
+    params.data = held.memory.data();
+    params.strict = strict_limit(tensor->dtype);
+    params.loose = loose ? Limit{loose->of_value, loose->of_radius, loose->absolute} : params.strict;
+    if (written) against_reference_.push_back(params);
+  }
   write_inputs(kInputPoison);
 }
 
-void Checker::write_inputs(std::uint16_t surroundings) {
-  device_.fill(input_.memory.get(), surroundings, input_.bytes);
-  SurveyParams fill = tensor_survey(problem_.input, input_.data(), data_.pattern);
-  fill.values = reinterpret_cast<const double*>(data_.input.get());
-  surveyor_.run(kFill, problem_.dtype(), fill);
+std::byte* Checker::address(int operand) const {
+  const std::vector<Held>& held = problem_.op().operands[operand].written ? outputs_ : inputs_;
+  const auto found = std::ranges::find(held, operand, &Held::index);
+  return found == held.end() ? nullptr : found->memory.data();
+}
 
-  device_.fill(filter_.memory.get(), surroundings, filter_.bytes);
-  const std::vector<float> narrow{data_.filter.begin(), data_.filter.end()};
-  const void* taps = problem_.filter_type() == DType::float64 ? static_cast<const void*>(data_.filter.data())
-                                                              : narrow.data();
-  device_.upload(filter_.data(), taps, std::ssize(narrow) * size_of(problem_.filter_type()));
+void Checker::write_inputs(std::uint16_t surroundings) {
+  for (const Held& input : inputs_) {
+    device_.fill(input.memory.memory.get(), surroundings, input.memory.bytes);
+    passes_.run(kFill, input.tensor.dtype, input.stored.params);
+  }
   inputs_digest_ = inputs_digest();
 }
 
 u64 Checker::inputs_digest() {
-  return surveyor_.scan(input_.memory.get(), input_.bytes).digest +
-         surveyor_.scan(filter_.memory.get(), filter_.bytes).digest;
+  u64 digest = 0;
+  for (const Held& input : inputs_)
+    digest = scramble(digest) + passes_.scan(input.memory.memory.get(), input.memory.bytes, kAllOnes).digest;
+  return digest;
 }
 
-Checker::Run Checker::run(const Plan& plan, const SurveyParams& comparison) {
+Checker::Run Checker::run(const Plan& plan, std::vector<PassParams> comparisons, std::uint8_t fill) {
   require_free(device_, plan.workspace_bytes());
-  std::optional<Guarded> workspace;
-  if (plan.workspace_bytes() > 0) {
-    workspace.emplace(device_, DType::float16, plan.workspace_bytes() / 2, options_.guard_bytes);
+  std::optional<GuardedMemory> workspace;
+  const std::int64_t workspace_bytes = round_up(plan.workspace_bytes(), 2);
+  if (workspace_bytes > 0) {
+    workspace.emplace(device_, Tensor::dense(DType::uint8, {workspace_bytes}), options_.guard_bytes);
     device_.fill(workspace->memory.get(), kOutputPoison, workspace->bytes);
   }
-  device_.fill(output_.memory.get(), kOutputPoison, output_.bytes);
-  plan.run(
-      {input_.data(), filter(), output_.data(), workspace ? workspace->data() : nullptr, device_.stream()});
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    comparisons[i].poison = outputs_[i].tensor.dtype == DType::uint8 ? kAllOnes / 0xFF * fill : kAllOnes;
+    device_.fill(outputs_[i].memory.memory.get(), static_cast<std::uint16_t>(comparisons[i].poison),
+                 outputs_[i].memory.bytes);
+  }
+  plan.run(run_arguments(
+      problem_.op(), [&](int operand) { return address(operand); }, workspace ? workspace->data() : nullptr,
+      device_.stream()));
 
-  Run result{surveyor_.run(kCompare, problem_.dtype(), comparison), {}};
-  if (const Findings stray = surveyor_.scan(output_.memory.get(), output_.bytes); stray.failed > 0) {
-    result.stray_write = fmt::format("outside the output, at offset {} from its first element",
-                                     floor_div(2 * stray.first - output_.first, size_of(problem_.dtype())));
+  Run result;
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const auto& [index, tensor, memory, stored] = outputs_[i];
+    result.outputs.push_back(passes_.run(kCompare, tensor.dtype, comparisons[i]));
+    const Findings stray = passes_.scan(memory.memory.get(), memory.bytes, comparisons[i].poison);
+    if (stray.failed == 0) continue;
+    result.stray_write = fmt::format("outside the {}, at offset {} from its first element", name(outputs_[i]),
+                                     floor_div(stray.first - memory.first, size_of(tensor.dtype)));
   }
   if (workspace) {
-    device_.fill(workspace->data(), kOutputPoison, plan.workspace_bytes());
-    if (surveyor_.scan(workspace->memory.get(), workspace->bytes).failed > 0)
+    device_.fill(workspace->data(), kOutputPoison, workspace_bytes);
+    if (passes_.scan(workspace->memory.get(), workspace->bytes, kAllOnes).failed > 0)
       result.stray_write = "outside the workspace";
   }
   if (inputs_digest() != inputs_digest_) {
-    result.stray_write = "to the input or the filter";
+    result.stray_write = "to an input";
     write_inputs(kInputPoison);
   }
   return result;
 }
 
-Outcome Checker::judge(const Plan& plan, const SurveyParams& comparison) {
-  const Range range{range_name("check", problem_, plan.label())};
-  const auto [found, stray_write] = run(plan, comparison);
-  output_digest_ = found.digest;
-  Outcome outcome{.error = found.worst, .resources = plan.resources()};
+Outcome Checker::judge_run(const Plan& plan, const std::vector<PassParams>& comparisons, std::uint8_t fill) {
+  const auto [findings, stray_write] = run(plan, comparisons, fill);
+  Outcome outcome{.error = 0, .resources = plan.resources()};
+  outputs_digest_ = 0;
+  for (const Findings& found : findings) {
+    outputs_digest_ = scramble(outputs_digest_) + found.digest;
+    outcome.error = std::max(*outcome.error, found.worst);
+  }
   if (!stray_write.empty()) {
     outcome.status = Status::bad_write;
     outcome.reason = "wrote " + stray_write;
     return outcome;
   }
-  if (found.failed == 0) return outcome;
+  // An output that is wrong is reported before one that is only inexact.
+  const auto worst = std::ranges::max_element(findings, {}, [](const Findings& found) {
+    return std::pair{found.gross > 0, found.failed > 0};
+  });
+  if (worst == findings.end() || worst->failed == 0) return outcome;
+  const Findings& found = *worst;
+  const std::size_t which = worst - findings.begin();
 
   std::string what = "differ by more than the bound";
   outcome.status = Status::wrong;
@@ -125,9 +161,9 @@ Outcome Checker::judge(const Plan& plan, const SurveyParams& comparison) {
     outcome.status = Status::unwritten;
     what = "are wrong or were never written";
   } else if (found.not_finite > 0) {
-    // If the NaNs go when the input has zeros around it, they came from there.
+    // If the NaNs go when the inputs have zeros around them, they came from there.
     write_inputs(0);
-    const bool from_outside = run(plan, comparison).output.not_finite < found.not_finite;
+    const bool from_outside = run(plan, comparisons, fill).outputs[which].not_finite < found.not_finite;
     write_inputs(kInputPoison);
     outcome.status = from_outside ? Status::bad_read : Status::not_finite;
     what = from_outside ? "took in a value from outside the input" : "are wrong or not finite";
@@ -135,21 +171,34 @@ Outcome Checker::judge(const Plan& plan, const SurveyParams& comparison) {
     outcome.status = Status::inexact;
     what = fmt::format("lose precision, by up to {:.3g} times the bound", found.worst);
   }
-  outcome.reason = fmt::format("{} of {} outputs {}; the first, at {}, is {} and should be {}", found.failed,
-                               problem_.output.elements(), what, position(problem_.output.sizes, found.first),
-                               found.value, found.expected);
+  const Tensor& tensor = outputs_[which].tensor;
+  outcome.reason =
+      fmt::format("{} of {} {} {}; the first, at {}, is {} and should be {}", found.failed, tensor.elements(),
+                  outputs_.size() == 1 ? "outputs" : "elements of the " + name(outputs_[which]), what,
+                  position(tensor.sizes, found.first), found.value, found.expected);
   if (options_.holes) outcome.reason = "with infinities and NaNs in the input, " + outcome.reason;
   return outcome;
+}
+
+// No value marks an integer as unwritten, so such outputs are made twice, over different fills.
+Outcome Checker::judge(const Plan& plan, const std::vector<PassParams>& comparisons) {
+  const Range range{range_name("check", problem_, plan.label())};
+  Outcome first = judge_run(plan, comparisons, 0xFF);
+  const bool has_integers =
+      std::ranges::any_of(outputs_, [](const Held& output) { return output.tensor.dtype == DType::uint8; });
+  return first.faulty() || !has_integers ? first : judge_run(plan, comparisons, 0);
 }
 
 Outcome Checker::check(const Plan& plan) { return judge(plan, against_reference_); }
 
 Outcome Checker::check_twice(const Plan& plan) {
-  Outcome first = check(plan);
+  const Range range{range_name("check", problem_, plan.label())};
+  // The fills differ, so an integer that is left unwritten shows even where any value would pass.
+  Outcome first = judge_run(plan, against_reference_, 0xFF);
   if (!first.ok()) return first;
-  const u64 first_digest = output_digest_;
-  Outcome second = check(plan);
-  if (second.ok() && output_digest_ != first_digest) {
+  const u64 first_digest = outputs_digest_;
+  Outcome second = judge_run(plan, against_reference_, 0);
+  if (second.ok() && outputs_digest_ != first_digest) {
     second.status = Status::unstable;
     second.reason = "a second run on the same input gave other bits";
   }
@@ -157,16 +206,17 @@ Outcome Checker::check_twice(const Plan& plan) {
 }
 
 Outcome Checker::check_answer(const Plan& plan, bool rough) {
-  const KnownAnswer& answer = *options_.given;
-  const auto bytes = static_cast<std::int64_t>(answer.expected.size() * sizeof(double));
-  const Buffer expected = device_.allocate(bytes);
-  device_.upload(expected.get(), answer.expected.data(), bytes);
-  SurveyParams comparison = against_reference_;
-  comparison.values = reinterpret_cast<const double*>(expected.get());
-  comparison.strict = {facts(problem_.dtype()).roundoff, 0, answer.tolerance};
-  comparison.loose.absolute += answer.tolerance;
-  if (!rough) comparison.loose = comparison.strict;
-  Outcome outcome = judge(plan, comparison);
+  const double tolerance = options_.given->tolerance;
+  std::vector<PassParams> comparisons = against_reference_;
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    PassParams& comparison = comparisons[i];
+    const DType dtype = outputs_[i].tensor.dtype;
+    comparison.values = reinterpret_cast<const double*>(outputs_[i].stored.answer.get());
+    comparison.strict = {facts(dtype).roundoff, 0, tolerance + (dtype == DType::uint8 ? 0.5 : 0)};
+    comparison.loose.absolute += tolerance;
+    if (!rough) comparison.loose = comparison.strict;
+  }
+  Outcome outcome = judge(plan, comparisons);
   if (!outcome.ok()) outcome.reason = "against the known answer, " + outcome.reason;
   return outcome;
 }

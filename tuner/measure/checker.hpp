@@ -1,12 +1,23 @@
-// Runs plans for one problem, and compares every element of the output with the reference, on the device.
+// Runs plans for one problem, and compares every element of each output with the reference, on the device.
 #pragma once
 
 #include "core/problem.hpp"
 #include "core/trial.hpp"
-#include "tuner/measure/guarded.hpp"
-#include "tuner/measure/inputs.hpp"
+#include "tuner/measure/test_data.hpp"
 
 namespace ft {
+
+// Device memory for one tensor, with a guard band before and after it.
+struct GuardedMemory {
+  // The first element is aligned as promised and, below 16 bytes, no better.
+  GuardedMemory(Device& device, const Tensor& tensor, std::int64_t guard_bytes);
+
+  [[nodiscard]] std::byte* data() const { return memory.get() + first; }
+
+  std::int64_t first;  // in bytes from the start of `memory`
+  std::int64_t bytes;  // all of it
+  Buffer memory;
+};
 
 struct CheckOptions {
   const KnownAnswer* given = nullptr;  // the values to use in place of random ones
@@ -18,10 +29,11 @@ struct CheckOptions {
 class Checker {
  public:
   // Throws OutOfMemory, before it allocates, where the problem and `reserve` more bytes do not fit.
-  Checker(Device& device, const Problem& problem, const CheckOptions& options = {}, std::int64_t reserve = 0);
+  Checker(Device& device, const References& references, const Problem& problem,
+          const CheckOptions& options = {}, std::int64_t reserve = 0);
 
   // What it takes on the device.
-  static std::int64_t bytes_for(const Problem& problem);
+  static std::int64_t bytes_for(const References& references, const Problem& problem);
 
   // Against the reference. Fills status, reason, error and resources.
   Outcome check(const Plan& plan);
@@ -32,31 +44,42 @@ class Checker {
   Outcome check_answer(const Plan& plan, bool rough);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
-  [[nodiscard]] const Guarded& input() const { return input_; }
-  [[nodiscard]] const void* filter() const { return problem_.filter_taps() > 0 ? filter_.data() : nullptr; }
+  // Of an operand's first element; null for one that is absent.
+  [[nodiscard]] std::byte* address(int operand) const;
 
  private:
+  struct Held {
+    int index;  // among the operator's operands
+    Tensor tensor;
+    GuardedMemory memory;
+    StoredSlices stored;
+  };
+
   struct Run {
-    Findings output;
+    std::vector<Findings> outputs;
     std::string stray_write;  // where, if there was one
   };
 
   void write_inputs(std::uint16_t surroundings);
   u64 inputs_digest();
-  Run run(const Plan& plan, const SurveyParams& comparison);
-  Outcome judge(const Plan& plan, const SurveyParams& comparison);
+  // Each takes a comparison for each output. Integer outputs start as the byte `fill`, repeated.
+  Run run(const Plan& plan, std::vector<PassParams> comparisons, std::uint8_t fill);
+  Outcome judge_run(const Plan& plan, const std::vector<PassParams>& comparisons, std::uint8_t fill);
+  Outcome judge(const Plan& plan, const std::vector<PassParams>& comparisons);
+
+  [[nodiscard]] const std::string& name(const Held& operand) const {
+    return problem_.op().operands[operand.index].name;
+  }
 
   Device& device_;
   Problem problem_;
   CheckOptions options_;
-  TestData data_;
-  Surveyor surveyor_;
-  Guarded input_;
-  Guarded filter_;
-  Guarded output_;
-  SurveyParams against_reference_;
+  PassRunner passes_;
+  std::vector<Held> inputs_;  // those that are there
+  std::vector<Held> outputs_;
+  std::vector<PassParams> against_reference_;
   u64 inputs_digest_ = 0;
-  u64 output_digest_ = 0;  // of the latest run
+  u64 outputs_digest_ = 0;  // of the latest run
 };
 
 // Throws OutOfMemory, with both figures, where the device has less free.

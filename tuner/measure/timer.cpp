@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "core/statistics.hpp"
+#include "core/arithmetic.hpp"
 #include "device/range.hpp"
 
 namespace ft {
@@ -15,19 +15,21 @@ constexpr std::int64_t kCpuCopyShare = 1 << 18;
 
 void copy_task(const KernelArguments& arguments, std::int64_t index) {
   const std::int64_t at = index * kCpuCopyShare;
-  std::memcpy(static_cast<char*>(arguments.target) + at, static_cast<const char*>(arguments.source) + at,
-              std::min(kCpuCopyShare, *static_cast<const std::int64_t*>(arguments.parameters) - at));
+  std::memcpy(arguments.pointer<char>(1) + at, arguments.pointer<const char>(0) + at,
+              std::min(kCpuCopyShare, arguments.params<std::int64_t>() - at));
 }
 
 Launch copy_launch(DeviceKind kind, std::int64_t bytes) {
-  if (kind == DeviceKind::cpu) return {CpuCall{copy_task, ceil_div(bytes, kCpuCopyShare)}, bytes_of(bytes)};
+  const std::vector<Binding> arguments{Binding::input(), Binding::output()};
+  if (kind == DeviceKind::cpu)
+    return {CpuCall{copy_task, ceil_div(bytes, kCpuCopyShare)}, arguments, bytes_of(bytes)};
   constexpr int kPerThread = 2;
   constexpr std::int64_t kThreads = 256;
   const std::int64_t vectors = ceil_div(bytes, 16);
   return {GpuCall{.kernel = {"firtune_copy", "tuner/measure/copy_kernel.cuh", {{"kPerThread", kPerThread}}},
                   .grid = {ceil_div(vectors, kThreads * kPerThread)},
                   .block = {kThreads}},
-          bytes_of(vectors)};
+          arguments, bytes_of(vectors)};
 }
 
 // Where a tensor's first element goes if its memory starts at `start` or just after.
@@ -42,11 +44,16 @@ std::int64_t end_of(const Tensor& tensor, std::int64_t first) {
 }  // namespace
 
 Timer::Sets::Sets(const Problem& problem)
-    : input_at{place(problem.input, 0)},
-      output_at{place(problem.output, end_of(problem.input, input_at))},
-      copy_bytes{problem.bytes() / 2},
-      stride{std::max(round_up(end_of(problem.output, output_at), 256), 2 * round_up(copy_bytes, 256))},
-      count{static_cast<int>(std::clamp<std::int64_t>(ceil_div(kWorkingSet, stride), 2, 512))} {}
+    : first_at(problem.operands().size()), copy_bytes{problem.bytes() / 2} {
+  std::int64_t end = 0;
+  for (std::size_t i = 0; i < first_at.size(); ++i) {
+    const std::optional<Tensor>& tensor = problem.operands()[i];
+    if (tensor && !problem.op().operands[i].small)
+      end = end_of(*tensor, first_at[i].emplace(place(*tensor, end)));
+  }
+  stride = std::max({round_up(end, 256), 2 * round_up(copy_bytes, 256), std::int64_t{256}});
+  count = static_cast<int>(std::clamp<std::int64_t>(ceil_div(kWorkingSet, stride), 2, 512));
+}
 
 std::int64_t Timer::bytes_for(const Problem& problem) {
   const Sets sets{problem};
@@ -60,11 +67,15 @@ Timer::Timer(Device& device, const Checker& checker)
       memory_{device.allocate(sets_.count * sets_.stride)},
       copy_{device.load({.launches = {copy_launch(device.info().identity.kind, sets_.copy_bytes)}})} {
   device.fill(memory_.get(), 0x3C00, sets_.count * sets_.stride);  // an ordinary number in every type
-  const Tensor& input = checker_.problem().input;
-  const std::int64_t lowest = input.lowest() * size_of(input.dtype);
-  for (int i = 0; i < sets_.count; ++i) {
-    device_.copy(set(i) + sets_.input_at + lowest, checker_.input().data() + lowest,
-                 input.span() * size_of(input.dtype));
+  const Problem& problem = checker_.problem();
+  for (int operand = 0; operand < problem.op().input_count(); ++operand) {
+    if (!sets_.first_at[operand]) continue;
+    const Tensor& input = problem.input(operand);
+    const std::int64_t lowest = input.lowest() * size_of(input.dtype);
+    for (int i = 0; i < sets_.count; ++i) {
+      device_.copy(set(i) + *sets_.first_at[operand] + lowest, checker_.address(operand) + lowest,
+                   input.span() * size_of(input.dtype));
+    }
   }
 }
 
@@ -75,7 +86,10 @@ Buffer Timer::workspace_for(const Plan& plan) const {
 
 void Timer::run(const Plan& plan, int call, void* workspace) const {
   std::byte* const start = set(call % sets_.count);
-  plan.run({start + sets_.input_at, checker_.filter(), start + sets_.output_at, workspace, device_.stream()});
+  const auto address = [&](int operand) {
+    return sets_.first_at[operand] ? start + *sets_.first_at[operand] : checker_.address(operand);
+  };
+  plan.run(run_arguments(checker_.problem().op(), address, workspace, device_.stream()));
 }
 
 Replay Timer::named(Replay replay, std::string_view config, Buffer workspace) const {
@@ -95,8 +109,9 @@ Replay Timer::replay_of(const Plan& plan) {
 // The copy overwrites part of a large input with its other part: random values still.
 Replay Timer::replay_of_floor() {
   const auto call = [this](int i) {
-    copy_->run(
-        {.input = set(i), .output = set(i) + round_up(sets_.copy_bytes, 256), .stream = device_.stream()});
+    copy_->run({.inputs = {set(i)},
+                .outputs = {set(i) + round_up(sets_.copy_bytes, 256)},
+                .stream = device_.stream()});
   };
   return named(device_.record(sets_.count, call), "floor", nullptr);
 }

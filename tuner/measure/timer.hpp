@@ -9,7 +9,7 @@ namespace ft {
 
 class Timer {
  public:
-  // Copies the checker's input, and uses its filter.
+  // Copies the checker's inputs. All sets share its small operands.
   Timer(Device& device, const Checker& checker);
 
   // What a timer for this problem takes on the device.
@@ -35,8 +35,8 @@ class Timer {
   struct Sets {
     explicit Sets(const Problem& problem);
 
-    std::int64_t input_at;  // the first elements, in bytes from the start of a set
-    std::int64_t output_at;
+    // By operand, its first element, in bytes from the start of a set. None for one that is small or absent.
+    std::vector<std::optional<std::int64_t>> first_at;
     std::int64_t copy_bytes;
     std::int64_t stride;
     int count;

@@ -71,20 +71,19 @@ void write_tables(const AxisRule& rule, BandAxis& axis, std::vector<std::byte>& 
 
 }  // namespace
 
-bool is_banded(const Problem& problem) {
-  const auto* op = std::get_if<Interpolate>(&problem.op);
-  return op == nullptr ? holds<Upfirdn2d>(problem) : op->backward || !op->is_nearest();
+std::optional<std::string> why_not_banded(const Problem& problem) {
+  return problem.holds<Interpolate>() ? why_not_weighted(problem) : std::nullopt;
 }
 
 bool has_full_filter(const Problem& problem) {
-  return holds<Upfirdn2d>(problem) && problem.as<Upfirdn2d>().filter == FilterForm::full;
+  return problem.holds<Upfirdn2d>() && problem.as<Upfirdn2d>().filter == FilterForm::full;
 }
 
 AxisShape::AxisShape(const Problem& problem, Side side)
-    : inputs{problem.input.sizes[2 + static_cast<int>(side)]},
-      outputs{problem.output.sizes[2 + static_cast<int>(side)]},
+    : inputs{problem.input().sizes[2 + static_cast<int>(side)]},
+      outputs{problem.output().sizes[2 + static_cast<int>(side)]},
       sum_bytes_{size_of(accumulator(problem.dtype()))} {
-  if (holds<Upfirdn2d>(problem)) {
+  if (problem.holds<Upfirdn2d>()) {
     fir_ = fir_of(problem, side);
     layers_ = fir_layers(problem, side);
     step = static_cast<double>(fir_.down) / static_cast<double>(fir_.up);
@@ -126,10 +125,10 @@ double multiply_adds(const Problem& problem) {
 BandAxis BandAxis::of(const Problem& problem, Side side, int group, std::vector<std::byte>& constants) {
   const AxisShape shape{problem, side};
   BandAxis axis{shape.inputs, shape.outputs, group, size_of(accumulator(problem.dtype()))};
-  if (holds<Upfirdn2d>(problem)) {
+  if (problem.holds<Upfirdn2d>()) {
     axis.layers = fir_layers(problem, side);
     axis.fir = fir_of(problem, side);
-    axis.filter = Filter::of(problem.as<Upfirdn2d>());
+    axis.filter = Filter::of(problem);
     if (side == Side::y) axis.filter.gain = 1;
   } else {
     write_tables({problem, side}, axis, constants);
@@ -149,17 +148,18 @@ i64 BandAxis::most_inputs(i64 tile, const std::vector<std::byte>& constants) con
   return most;
 }
 
-BandReader::BandReader(const BandAxis& axis, const void* weights, i64 tile, Scratch& scratch) : axis_{axis} {
+BandReader::BandReader(const BandAxis& axis, const BandedOperands& operands, i64 tile, Scratch& scratch)
+    : axis_{axis} {
   bands_.group = static_cast<int>(axis.group);
   if (axis.layers == 0) {
-    stored_ = reinterpret_cast<const Band*>(static_cast<const std::byte*>(weights) + axis.bands_at);
-    bands_.weights = static_cast<const std::byte*>(weights) + axis.weights_at;
+    stored_ = reinterpret_cast<const Band*>(operands.tables + axis.bands_at);
+    bands_.weights = operands.tables + axis.weights_at;
     return;
   }
   phases_ = fir_phases(axis.fir, axis.group);
   span_ = fir_reach(axis.fir, axis.group);
   void* const table = scratch.take(axis.layers * layer_step() * axis.sum_bytes);
-  write_filter_weights(weights, table);
+  write_filter_weights(operands.filter, table);
   bands_.weights = table;
   made_ = reinterpret_cast<Band*>(scratch.take(ceil_div(tile, axis.group) * i64{sizeof(Band)}));
 }

@@ -10,8 +10,8 @@
 
 namespace ft::cpu {
 
-// Whether the problem is upfirdn2d or a weighted resize.
-bool is_banded(const Problem& problem);
+// Why the problem has no bands, if it has none.
+std::optional<std::string> why_not_banded(const Problem& problem);
 // Whether its filter has weights of its own for each row.
 bool has_full_filter(const Problem& problem);
 
@@ -65,10 +65,28 @@ struct BandAxis {
   Filter filter;
 };
 
+// What a kernel that reads bands is bound to. upfirdn2d has no constants, and interpolate no filter.
+struct BandedOperands {
+  static std::vector<Binding> bindings() {
+    return {Binding::input(), Binding::input(1), Binding::constants(), Binding::output()};
+  }
+
+  explicit BandedOperands(const KernelArguments& arguments)
+      : input{arguments.pointer<const std::byte>(0)},
+        filter{arguments.pointer<const void>(1)},
+        tables{arguments.pointer<const std::byte>(2)},
+        output{arguments.pointer<std::byte>(3)} {}
+
+  const std::byte* input;
+  const void* filter;
+  const std::byte* tables;
+  std::byte* output;
+};
+
 class BandReader {
  public:
-  // `weights` is the filter, or the constants. No tile is longer than `tile`.
-  BandReader(const BandAxis& axis, const void* weights, i64 tile, Scratch& scratch);
+  // No tile is longer than `tile`.
+  BandReader(const BandAxis& axis, const BandedOperands& operands, i64 tile, Scratch& scratch);
 
   // Valid until the next call. `start` is a multiple of the group.
   const Bands& bands(i64 start, i64 count);
@@ -89,10 +107,5 @@ class BandReader {
   i64 start_ = -1;
   Bands bands_{};
 };
-
-// The operand that a BandReader takes as `weights`.
-inline Operand weights_of(const Problem& problem) {
-  return holds<Upfirdn2d>(problem) ? Operand::filter : Operand::constants;
-}
 
 }  // namespace ft::cpu

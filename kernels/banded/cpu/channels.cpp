@@ -1,6 +1,6 @@
 // A resize or upfirdn2d on the CPU, with vectors along the channels, which must be contiguous.
 //
-// A tile is a rectangle of pixels, and loop_minor of their channels. For each band of loop_y output rows,
+// A tile is a rectangle of pixels, and tile_c of their channels. For each band of loop_y output rows,
 // it sums the input rows into scratch, then sums those pixels along the row. A full filter takes one pass,
 // straight from the input to the output, with each of its rows as a layer.
 
@@ -35,9 +35,9 @@ class ChannelsKernel {
   ChannelsKernel(const Params& p, const KernelArguments& arguments, Scratch& scratch)
       : p_{p},
         loops_{*p.loops},
-        arguments_{arguments},
-        x_{p.x, arguments.weights, p.tiling.tile.x, scratch},
-        y_{p.y, arguments.weights, p.tiling.tile.y, scratch},
+        operands_{arguments},
+        x_{p.x, operands_, p.tiling.tile.x, scratch},
+        y_{p.y, operands_, p.tiling.tile.y, scratch},
         between_{scratch.take(p.between_bytes)} {}
 
   void run(const Tile& tile, const Tile& /*next*/) {
@@ -60,13 +60,11 @@ class ChannelsKernel {
 
  private:
   [[nodiscard]] const std::byte* input(i64 y, i64 x) const {
-    return static_cast<const std::byte*>(arguments_.source) +
-           p_.input.offset(image_, channel_, y, x) * loops_.element_bytes;
+    return operands_.input + p_.input.offset(image_, channel_, y, x) * loops_.element_bytes;
   }
 
   [[nodiscard]] Target output(i64 y, i64 x) const {
-    return {static_cast<std::byte*>(arguments_.target) +
-                p_.output.offset(image_, channel_, y, x) * loops_.element_bytes,
+    return {operands_.output + p_.output.offset(image_, channel_, y, x) * loops_.element_bytes,
             p_.output.strides[3]};
   }
 
@@ -94,7 +92,7 @@ class ChannelsKernel {
 
   const Params& p_;
   const Loops& loops_;
-  const KernelArguments& arguments_;
+  BandedOperands operands_;
   BandReader x_, y_;
   std::byte* between_;
   i64 image_ = 0, channel_ = 0, channels_ = 0;
@@ -108,8 +106,8 @@ struct Model {
         full_filter{has_full_filter(problem)},
         group_x{v.at("loop_x")},
         group_y{full_filter ? 1 : v.at("loop_y")},
-        chunk{std::min<i64>(even_tile(problem.input.channels(), v.at("loop_minor"), 32),
-                            problem.input.channels())},
+        chunk{std::min<i64>(even_tile(problem.input().channels(), v.at("tile_c"), 32),
+                            problem.input().channels())},
         tile_h{even_tile(y.outputs, v.at("tile_h"), group_y)},
         sum_bytes{size_of(accumulator(problem.dtype()))} {}
 
@@ -130,11 +128,11 @@ struct Model {
 };
 
 // The default rule, before its values are rounded to those of the axes.
-struct Wishes {
-  Wishes(const Problem& problem, const DeviceInfo& device, double work) {
+struct Defaults {
+  Defaults(const Problem& problem, const DeviceInfo& device, double work) {
     const AxisShape x{problem, Side::x};
     const AxisShape y{problem, Side::y};
-    const auto channels = static_cast<double>(problem.input.channels());
+    const auto channels = static_cast<double>(problem.input().channels());
     const auto width = static_cast<double>(x.outputs);
     loop_x = x.best_group();
 
@@ -143,35 +141,35 @@ struct Wishes {
     const double room =
         1.0 * Scratch::kBytes / static_cast<double>(columns) / size_of(accumulator(problem.dtype()));
     loop_y = std::min(y.best_group(), room >= 4 * channels ? 4 : 2);
-    loop_minor = has_full_filter(problem) ? 2048 : room / loop_y;
+    tile_c = has_full_filter(problem) ? 2048 : room / loop_y;
 
     // The columns that two tiles share are summed twice, and those between two bands for nothing.
     const double tiles = wanted_tiles(work, device);
-    const double pixels = static_cast<double>(problem.output.batch() * y.outputs) * width / tiles;
+    const double pixels = static_cast<double>(problem.output().batch() * y.outputs) * width / tiles;
     const double outputs_per_band = static_cast<double>(x.reach(1)) / std::max(x.step, 0.01);
     tile_w = outputs_per_band < 0.5 ? 1 : std::min(std::max(pixels / loop_y, 4 * outputs_per_band), 256.0);
     tile_h = std::min(pixels / std::min(tile_w, width), 4.0);
 
     // The channels are cut for the threads' sake only where the pixels leave some without a tile.
-    const double pixel_tiles =
-        static_cast<double>(problem.output.batch() * ceil_div(y.outputs, loop_y)) * std::ceil(width / tile_w);
+    const double pixel_tiles = static_cast<double>(problem.output().batch() * ceil_div(y.outputs, loop_y)) *
+                               std::ceil(width / tile_w);
     const double chunks = std::floor(std::min<double>(tiles, device.processors) / std::max(pixel_tiles, 1.0));
-    if (chunks > 1) loop_minor = std::min(loop_minor, std::max(channels / chunks, 128.0));
+    if (chunks > 1) tile_c = std::min(tile_c, std::max(channels / chunks, 128.0));
   }
 
   int loop_x, loop_y;
-  double tile_w, tile_h, loop_minor;
+  double tile_w, tile_h, tile_c;
 };
 
 Space space(const Problem& problem, const DeviceInfo& device) {
   const double work = work_of(problem, multiply_adds(problem));
-  const Wishes wishes{problem, device, work};
+  const Defaults defaults{problem, device, work};
   NearbySpace nearby;
-  nearby.axis("tile_w", {1, 8, 16, 32, 64, 128, 256, 1024}, wishes.tile_w);
-  nearby.axis("tile_h", {1, 2, 4, 8, 16}, wishes.tile_h);
-  nearby.axis("loop_x", {1, 2, 4}, wishes.loop_x);
-  nearby.axis("loop_y", {1, 2, 4}, wishes.loop_y);
-  nearby.axis("loop_minor", {32, 64, 128, 256, 512, 1024, 2048}, wishes.loop_minor);
+  nearby.axis("tile_w", {1, 8, 16, 32, 64, 128, 256, 1024}, defaults.tile_w);
+  nearby.axis("tile_h", {1, 2, 4, 8, 16}, defaults.tile_h);
+  nearby.axis("loop_x", {1, 2, 4}, defaults.loop_x);
+  nearby.axis("loop_y", {1, 2, 4}, defaults.loop_y);
+  nearby.axis("tile_c", {32, 64, 128, 256, 512, 1024, 2048}, defaults.tile_c);
   Space space = std::move(nearby).finish(work);
   space.require("the bands of the smallest tile fit in the scratch", [=](const Parameters& v) {
     const Model m{problem, v};
@@ -191,25 +189,27 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
     wanted = wanted * 3 / 4;
     tile_w = even_tile(x.outputs, wanted, x.group);
   }
-  const i64 chunks = ceil_div(problem.input.channels(), m.chunk);
+  const i64 chunks = ceil_div(problem.input().channels(), m.chunk);
   const ChannelsParams params{
       .loops = &loops_for(problem.dtype(), device.identity),
-      .input = strided_view(problem.input),
-      .output = strided_view(problem.output),
+      .input = strided_view(problem.input()),
+      .output = strided_view(problem.output()),
       .x = x,
       .y = y,
-      .tiling = Tiling::of({x.outputs, y.outputs, problem.input.batch() * chunks}, {tile_w, m.tile_h, 1},
+      .tiling = Tiling::of({x.outputs, y.outputs, problem.input().batch() * chunks}, {tile_w, m.tile_h, 1},
                            work_of(problem, multiply_adds(problem)), v),
       .chunk = m.chunk,
       .chunks = chunks,
       .full_filter = m.full_filter ? 1 : 0,
       .between_bytes = m.between_bytes(x.most_inputs(tile_w, recipe.constants))};
-  recipe.launches = launches_of<ChannelsKernel>(problem, params, weights_of(problem));
+  recipe.launches = launches_of<ChannelsKernel>(problem, params, BandedOperands::bindings());
   return recipe;
 }
 
-std::optional<std::string> refusal(const Problem& problem) {
-  if (problem.input.strides[1] != 1 || problem.output.strides[1] != 1) return "it needs contiguous channels";
+std::optional<std::string> why_unsupported(const Problem& problem) {
+  if (auto why = why_not_banded(problem)) return why;
+  if (problem.input().strides[1] != 1 || problem.output().strides[1] != 1)
+    return "it needs contiguous channels";
   return {};
 }
 
@@ -218,13 +218,12 @@ std::optional<std::string> refusal(const Problem& problem) {
 
 namespace ft {
 
-Family cpu_channels() {
+Family banded_cpu_channels(std::vector<std::string> operators) {
   return {.name = "channels",
+          .operators = std::move(operators),
           .device = DeviceKind::cpu,
           .sources = {"kernels/banded/cpu/channels.cpp"},
-          .serves = cpu::is_banded,
-          .refusal = cpu::refusal,
-          .suits = [](const Problem& problem) { return problem.input.channels() >= 8; },
+          .why_unsupported = cpu::why_unsupported,
           .space = cpu::space,
           .lower = cpu::lower};
 }

@@ -84,10 +84,9 @@ class RowsKernel {
   RowsKernel(const Params& p, const KernelArguments& arguments, Scratch& scratch)
       : p_{p},
         loops_{*p.loops},
-        input_{static_cast<const std::byte*>(arguments.source)},
-        output_{static_cast<std::byte*>(arguments.target)},
-        x_{p.x, arguments.weights, p.tiling.tile.x, scratch},
-        y_{p.y, arguments.weights, p.tiling.tile.y, scratch},
+        operands_{arguments},
+        x_{p.x, operands_, p.tiling.tile.x, scratch},
+        y_{p.y, operands_, p.tiling.tile.y, scratch},
         between_{scratch.take(p.buffers.between * loops_.sum_bytes)},
         columns_in_{scratch.take(p.buffers.columns_in * loops_.sum_bytes)},
         columns_out_{scratch.take(p.buffers.columns_out * loops_.sum_bytes)} {}
@@ -97,8 +96,8 @@ class RowsKernel {
     const Bands& y = y_.bands(tile.start.y, tile.size.y);
     const Tile read{{x.first, y.first, tile.start.z}, {x.inputs(), y.inputs(), tile.size.z}};
     if (p_.prefetch > 0) fetch_ahead(read, next);
-    const From input{input_, p_.input, read};
-    const To output{output_, p_.output, tile};
+    const From input{operands_.input, p_.input, read};
+    const To output{operands_.output, p_.output, tile};
     if (p_.order == Order::down_only) return down(loops_.combine_elements, y, input, output);
     if (p_.order == Order::across_only) return across(x, loops_, input, loops_, output);
 
@@ -124,12 +123,13 @@ class RowsKernel {
   void fetch_ahead(const Tile& read, const Tile& next) {
     const auto [x, width] = x_.inputs(next.start.x, next.size.x);
     const auto [y, height] = y_.inputs(next.start.y, next.size.y);
-    const Region coming = p_.input.region(input_, {{x, y, next.start.z}, {width, height, next.size.z}});
+    const Region coming =
+        p_.input.region(operands_.input, {{x, y, next.start.z}, {width, height, next.size.z}});
     if (coming.size() > p_.lead_bytes) {
-      ahead_ = {p_.input.region(input_, read).cut(p_.lead_bytes).second, coming.cut(p_.lead_bytes).first,
-                p_.tile_work};
+      ahead_ = {p_.input.region(operands_.input, read).cut(p_.lead_bytes).second,
+                coming.cut(p_.lead_bytes).first, p_.tile_work};
     } else {
-      ahead_ = {coming, p_.output.region(output_, next), p_.tile_work};
+      ahead_ = {coming, p_.output.region(operands_.output, next), p_.tile_work};
     }
   }
 
@@ -161,8 +161,7 @@ class RowsKernel {
 
   const Params& p_;
   const Loops& loops_;
-  const std::byte* input_;
-  std::byte* output_;
+  BandedOperands operands_;
   BandReader x_, y_;
   std::byte *between_, *columns_in_, *columns_out_;
   Prefetcher ahead_;
@@ -176,7 +175,7 @@ struct Model {
         y{problem, Side::y},
         order{order_of(x, y)},
         pixel{dense_pixel(problem)},
-        planes{problem.output.planes() / pixel} {}
+        planes{problem.output().planes() / pixel} {}
 
   [[nodiscard]] i64 rows_across(const Extent& tile, const Extent& read) const {
     return order == Order::down_only ? 0 : tile.z * (order == Order::across_then_down ? read.y : tile.y);
@@ -273,8 +272,8 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
   const auto [tile, read] = fitted_tile(m, v, x, y, recipe.constants);
   const RowsParams params{
       .loops = &m.loops,
-      .input = Planes::of(problem.input, m.pixel),
-      .output = Planes::of(problem.output, m.pixel),
+      .input = Planes::of(problem.input(), m.pixel),
+      .output = Planes::of(problem.output(), m.pixel),
       .x = x,
       .y = y,
       .tiling =
@@ -284,7 +283,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
       .tile_work = m.work(v, tile, read),
       .prefetch = v.at("prefetch"),
       .lead_bytes = m.y.reach(y.group) * read.x * m.pixel * m.loops.element_bytes + kLeadBytes};
-  recipe.launches = launches_of<RowsKernel>(problem, params, weights_of(problem));
+  recipe.launches = launches_of<RowsKernel>(problem, params, BandedOperands::bindings());
   return recipe;
 }
 
@@ -293,14 +292,14 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
 
 namespace ft {
 
-Family cpu_rows() {
+Family banded_cpu_rows(std::vector<std::string> operators) {
   return {.name = "rows",
+          .operators = std::move(operators),
           .device = DeviceKind::cpu,
           .sources = {"kernels/banded/cpu/rows.cpp"},
-          .serves = cpu::is_banded,
-          .refusal = [](const Problem& problem) -> std::optional<std::string> {
+          .why_unsupported = [](const Problem& problem) -> std::optional<std::string> {
             if (cpu::has_full_filter(problem)) return "it needs a separable filter";
-            return {};
+            return cpu::why_not_banded(problem);
           },
           .space = cpu::space,
           .lower = cpu::lower};

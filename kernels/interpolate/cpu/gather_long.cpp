@@ -1,6 +1,6 @@
 // A resize on the CPU in plain loops: the fallback for bands too long for the vector families' scratch.
 //
-// A task makes a tile of one plane, or of loop_minor adjacent channels. For each output row it adds up
+// A task makes a tile of one plane, or of tile_c adjacent channels. For each output row it adds up
 // the input rows of that row's band, then resizes the sum across. It takes the columns in pieces, so its
 // scratch is on the stack whatever the ratio.
 
@@ -9,7 +9,7 @@
 
 #include "kernels/common/dispatch.hpp"
 #include "kernels/common/non_finite.cuh"
-#include "kernels/common/patch_grid.hpp"
+#include "kernels/common/views.hpp"
 #include "kernels/family.hpp"
 #include "kernels/interpolate/bands.hpp"
 
@@ -35,16 +35,14 @@ class Tile {
   using Sum = Accumulator<T>;
 
   Tile(const KernelArguments& arguments, std::int64_t index)
-      : p_{*static_cast<const CpuGatherParams*>(arguments.parameters)},
-        constants_{arguments.weights},
+      : p_{arguments.params<CpuGatherParams>()},
+        weights_{arguments.pointer<const Sum>(1)},
         at_{p_.grid.place<false, i64>(index)},
         left_{static_cast<int>(at_.x * p_.tile_w)},
         right_{static_cast<int>(std::min(left_ + p_.tile_w, p_.output.sizes[3]))},
         lanes_{std::min(p_.lanes, p_.output.sizes[1] - at_.channel * p_.lanes)},
-        input_{static_cast<const T*>(arguments.source) +
-               p_.input.offset<i64>(at_.image, at_.channel * p_.lanes, 0, 0)},
-        output_{static_cast<T*>(arguments.target) +
-                p_.output.offset<i64>(at_.image, at_.channel * p_.lanes, 0, 0)} {}
+        input_{arguments.pointer<const T>(0) + p_.input.offset<i64>(at_.image, at_.channel * p_.lanes, 0, 0)},
+        output_{arguments.pointer<T>(2) + p_.output.offset<i64>(at_.image, at_.channel * p_.lanes, 0, 0)} {}
 
   void run() {
     const int end = p_.x.start(right_ - 1) + p_.x.span;
@@ -53,8 +51,8 @@ class Tile {
          y < std::min((at_.y + 1) * p_.tile_h, p_.output.sizes[2]); ++y) {
       std::fill_n(sums_.data(), (right_ - left_) * lanes_, Sum{0});
       for (int first = p_.x.start(left_); first < end; first += piece) {
-        resize_down(y, first, std::min(first + piece, end));
-        resize_across(first, std::min(first + piece, end));
+        interpolate_down(y, first, std::min(first + piece, end));
+        interpolate_across(first, std::min(first + piece, end));
       }
       for (int x = left_; x < right_; ++x) {
         for (i64 c = 0; c < lanes_; ++c)
@@ -64,9 +62,9 @@ class Tile {
   }
 
  private:
-  void resize_down(int y, int first, int end) {
+  void interpolate_down(int y, int first, int end) {
     std::fill_n(row_.data(), (end - first) * lanes_, Sum{0});
-    const Sum* weights = p_.y.weights<Sum>(constants_, y);
+    const Sum* weights = p_.y.weights<Sum>(weights_, y);
     for (int k = 0; k < p_.y.span; ++k) {
       const T* line = input_ + p_.input.offset<i64>(0, 0, p_.y.start(y) + k, first);
       if (lanes_ == 1) {
@@ -80,10 +78,10 @@ class Tile {
     }
   }
 
-  void resize_across(int first, int end) {
+  void interpolate_across(int first, int end) {
     for (int x = left_; x < right_; ++x) {
       const int start = p_.x.start(x);
-      const Sum* weights = p_.x.weights<Sum>(constants_, x);
+      const Sum* weights = p_.x.weights<Sum>(weights_, x);
       const int from = std::max(start, first);
       const int to = std::min(start + p_.x.span, end);
       Sum* sums = sums_.data() + (x - left_) * lanes_;
@@ -110,7 +108,7 @@ class Tile {
   }
 
   const CpuGatherParams& p_;
-  const void* constants_;
+  const Sum* weights_;
   PatchPlace<i64> at_;
   int left_, right_;
   i64 lanes_;
@@ -124,24 +122,23 @@ Space space(const Problem& problem, const DeviceInfo& /*device*/) {
   Space space;
   space.axis("tile_w", {16, 64, 256, 1024}, planar ? 1024 : 64);
   space.axis("tile_h", {4, 16, 64}, 16);
-  space.axis("loop_minor", {1, 16, 64, 256}, planar ? 1 : 64);
+  space.axis("tile_c", {1, 16, 64, 256}, planar ? 1 : 64);
   space.require("a row of the tile fits in the scratch",
-                [](const Parameters& v) { return v.at("tile_w") * v.at("loop_minor") <= kScratchValues; });
+                [](const Parameters& v) { return v.at("tile_w") * v.at("tile_c") <= kScratchValues; });
   space.prefer([=](const Parameters& v) {
-    return (v.at("loop_minor") == 1) == planar &&
-           v.at("tile_w") * v.at("loop_minor") >= (planar ? 256 : 4096);
+    return (v.at("tile_c") == 1) == planar && v.at("tile_w") * v.at("tile_c") >= (planar ? 256 : 4096);
   });
   return space;
 }
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
-  const Tensor& output = problem.output;
+  const Tensor& output = problem.output();
   const std::int64_t tile_w = std::min<std::int64_t>(v.at("tile_w"), output.width());
   const std::int64_t tile_h = std::min<std::int64_t>(v.at("tile_h"), output.height());
-  const std::int64_t lanes = std::min<std::int64_t>(v.at("loop_minor"), output.channels());
+  const std::int64_t lanes = std::min<std::int64_t>(v.at("tile_c"), output.channels());
   Recipe recipe;
   const CpuGatherParams params{
-      .input = strided_view(problem.input),
+      .input = strided_view(problem.input()),
       .output = strided_view(output),
       .grid = patch_grid(output, lanes, tile_h, tile_w),
       .x = BandBuilder{{problem, Side::x}, 1}.write(problem.dtype(), 1, false, recipe.constants),
@@ -153,18 +150,19 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
     return +[](const KernelArguments& arguments, std::int64_t index) { Tile<T>{arguments, index}.run(); };
   });
   recipe.launches = {{.call = CpuCall{task, params.grid.patches},
-                      .parameters = bytes_of(params),
-                      .weights = Operand::constants}};
+                      .arguments = {Binding::input(), Binding::constants(), Binding::output()},
+                      .parameters = bytes_of(params)}};
   return recipe;
 }
 
 }  // namespace
 
-Family resize_cpu_gather_long() {
+Family interpolate_cpu_gather_long() {
   return {.name = "gather_long",
+          .operators = {"interpolate", "interpolate_backward"},
           .device = DeviceKind::cpu,
           .sources = {"kernels/interpolate/cpu/gather_long.cpp"},
-          .serves = is_weighted_resize,
+          .why_unsupported = why_not_weighted,
           .space = space,
           .lower = lower};
 }

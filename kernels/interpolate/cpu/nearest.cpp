@@ -38,9 +38,9 @@ class NearestKernel {
 
   NearestKernel(const Params& p, const KernelArguments& arguments, Scratch& /*scratch*/)
       : p_{p},
-        input_{static_cast<const std::byte*>(arguments.source)},
-        output_{static_cast<std::byte*>(arguments.target)},
-        picks_{static_cast<const Pick*>(arguments.weights)},
+        input_{arguments.pointer<const std::byte>(0)},
+        output_{arguments.pointer<std::byte>(2)},
+        picks_{arguments.pointer<const Pick>(1)},
         rows_{reinterpret_cast<const int*>(picks_ + p.picks)},
         columns_{rows_ + p.output.height},
         pixel_bytes_{p.output.pixel * p.output.element_bytes} {}
@@ -115,15 +115,15 @@ Space space(const Problem& problem, const DeviceInfo& /*device*/) {
   const double pixels = kTileBytes / static_cast<double>(dense_pixel(problem) * size_of(problem.dtype()));
   NearbySpace nearby;
   nearby.axis("tile_w", {16, 64, 256, 1024, 4096}, pixels);
-  nearby.axis("tile_h", {4, 16, 64, 256}, pixels / static_cast<double>(problem.output.width()));
+  nearby.axis("tile_h", {4, 16, 64, 256}, pixels / static_cast<double>(problem.output().width()));
   return std::move(nearby).finish(work_of(problem, 0));
 }
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& device) {
   const i64 pixel = dense_pixel(problem);
-  NearestParams p{&loops_for(problem.dtype(), device.identity), Planes::of(problem.input, pixel),
-                  Planes::of(problem.output, pixel)};
-  const Extent whole{p.output.width, p.output.height, problem.output.planes() / pixel};
+  NearestParams p{&loops_for(problem.dtype(), device.identity), Planes::of(problem.input(), pixel),
+                  Planes::of(problem.output(), pixel)};
+  const Extent whole{p.output.width, p.output.height, problem.output().planes() / pixel};
   const Extent tile{even_tile(whole.x, v.at("tile_w"), 1), std::min<i64>(v.at("tile_h"), whole.y),
                     std::clamp(v.at("tile_h") / whole.y, 1LL, whole.z)};
   p.tiling = Tiling::of(whole, tile, work_of(problem, 0), v);
@@ -135,7 +135,8 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
     picks = picks_of(columns, p.input.width, pixel * p.input.element_bytes);
   p.picks = std::ssize(picks);
 
-  Recipe recipe{.launches = launches_of<NearestKernel>(problem, p, Operand::constants)};
+  Recipe recipe{.launches = launches_of<NearestKernel>(
+                    problem, p, {Binding::input(), Binding::constants(), Binding::output()})};
   for (const auto bytes :
        {as_bytes(std::span{picks}), as_bytes(std::span{rows}), as_bytes(std::span{columns})})
     recipe.constants.insert(recipe.constants.end(), bytes.begin(), bytes.end());
@@ -147,11 +148,12 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
 
 namespace ft {
 
-Family resize_cpu_nearest() {
+Family interpolate_cpu_nearest() {
   return {.name = "nearest",
+          .operators = {"interpolate"},
           .device = DeviceKind::cpu,
           .sources = {"kernels/interpolate/cpu/nearest.cpp"},
-          .serves = is_nearest_forward,
+          .why_unsupported = why_not_nearest,
           .space = cpu::space,
           .lower = cpu::lower};
 }

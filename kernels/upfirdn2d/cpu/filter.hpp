@@ -1,14 +1,15 @@
 // Reads upfirdn2d's filter, which is data: each task takes it anew.
 #pragma once
 
-#include "core/problem.hpp"
 #include "kernels/common/portable.cuh"
+#include "operators/upfirdn2d.hpp"
 
 namespace ft::cpu {
 
 struct Filter {
-  static Filter of(const Upfirdn2d& op) {
-    return {op.filter_taps(), op.flip_filter ? 1 : 0, size_of(op.filter_dtype), op.gain};
+  static Filter of(const Problem& problem) {
+    const auto& op = problem.as<Upfirdn2d>();
+    return {op.filter_taps(), op.flip_filter ? 1 : 0, size_of(filter_dtype(problem)), op.gain};
   }
 
   // In correlation order, without the gain.

@@ -10,14 +10,15 @@ namespace {
 
 template <class In, class Out>
 void filter_plane(const KernelArguments& arguments, std::int64_t plane) {
-  const auto& p = *static_cast<const GatherParams*>(arguments.parameters);
-  const In* input = static_cast<const In*>(arguments.source) + p.input.plane_offset(plane);
-  Out* output = static_cast<Out*>(arguments.target) + p.output.plane_offset(plane);
+  const auto& p = arguments.params<GatherParams>();
+  const In* input = arguments.pointer<const In>(0) + p.input.plane_offset(plane);
+  const void* filter = arguments.pointer<const void>(1);
+  Out* output = arguments.pointer<Out>(2) + p.output.plane_offset(plane);
   for (i64 y = 0; y < p.output.sizes[2]; ++y) {
     const Window<i64> rows{p.y, p.input.sizes[2], y};
     for (i64 x = 0; x < p.output.sizes[3]; ++x) {
       output[y * p.output.strides[2] + x * p.output.strides[3]] =
-          narrow<Out>(gather(p, input, arguments.weights, rows, {p.x, p.input.sizes[3], x}));
+          narrow<Out>(gather(p, input, filter, rows, {p.x, p.input.sizes[3], x}));
     }
   }
 }
@@ -36,10 +37,10 @@ Recipe lower(const Problem& problem, const Parameters& /*values*/, const DeviceI
 
 Family upfirdn2d_cpu_stock() {
   return {.name = "stock",
+          .operators = {"upfirdn2d"},
           .device = DeviceKind::cpu,
           .sources = {"kernels/upfirdn2d/cpu/stock.cpp"},
           .stock = true,
-          .serves = holds<Upfirdn2d>,
           .space = [](const Problem&, const DeviceInfo&) { return Space{}; },
           .lower = lower};
 }

@@ -45,7 +45,7 @@ struct PhasedAxis {
 };
 
 // A tile's scratch, in sums: staged[y % step][y / step][x], split[x % step][y % step][y / step][x / step],
-// sums[x phase][y phase][y period][x period] and woven[y phase][y period][x].
+// sums[x phase][y phase][y period][x period] and interleaved[y phase][y period][x].
 struct Buffers {
   i64 pitch;        // periods in a row, with the halo
   i64 class_size;   // the rows of one remainder
@@ -88,8 +88,8 @@ class TiledKernel {
   TiledKernel(const Params& p, const KernelArguments& arguments, Scratch& scratch)
       : p_{p},
         loops_{*p.loops},
-        input_{static_cast<const std::byte*>(arguments.source)},
-        output_{static_cast<std::byte*>(arguments.target)} {
+        input_{arguments.pointer<const std::byte>(0)},
+        output_{arguments.pointer<std::byte>(2)} {
     const std::array<i64, 7> bytes = scratch_bytes(p);
     staged_bytes_ = bytes[0];
     staged_ = scratch.take(bytes[0]);
@@ -98,7 +98,7 @@ class TiledKernel {
     woven_ = p.x.phases > 1 ? scratch.take(bytes[3]) : sums_;
     pairs_ = reinterpret_cast<PairedTaps*>(scratch.take(bytes[4]));
     auto* const offsets = reinterpret_cast<int*>(scratch.take(bytes[5]));
-    list_taps(arguments.weights, offsets, scratch.take(bytes[6]));
+    list_taps(arguments.pointer<const void>(1), offsets, scratch.take(bytes[6]));
   }
 
   void run(const Tile& tile, const Tile& next) {
@@ -129,7 +129,7 @@ class TiledKernel {
         loops_.correlate(pairs_[pair], split_, at(sums_, 2 * pair * b.phase_size),
                          at(sums_, (2 * pair + 1) * b.phase_size), length, ahead_);
       }
-      if (p_.x.phases > 1) loops_.weave(sums_, woven_, p_.x.phases, p_.y.phases * b.phase_size);
+      if (p_.x.phases > 1) loops_.interleave(sums_, woven_, p_.x.phases, p_.y.phases * b.phase_size);
       write(output_ + p_.output.offset(plane, tile.start.y, tile.start.x), tile.size.x, whole_periods,
             more_rows);
     }
@@ -258,11 +258,11 @@ double multiply_adds(const Upfirdn2d& op) {
 TiledParams params_of(const Problem& problem, const DeviceInfo& device) {
   const auto& op = problem.as<Upfirdn2d>();
   return {.loops = &loops_for(problem.dtype(), device.identity),
-          .input = Planes::of(problem.input, 1),
-          .output = Planes::of(problem.output, 1),
+          .input = Planes::of(problem.input(), 1),
+          .output = Planes::of(problem.output(), 1),
           .x = PhasedAxis::of(op.x, 1),
           .y = PhasedAxis::of(op.y, 2),
-          .filter = Filter::of(op),
+          .filter = Filter::of(problem),
           .separable = op.filter == FilterForm::separable ? 1 : 0};
 }
 
@@ -298,7 +298,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& device) {
   TiledParams p = params_of(problem, device);
-  const Extent whole{p.output.width, p.output.height, problem.output.planes()};
+  const Extent whole{p.output.width, p.output.height, problem.output().planes()};
   Extent wanted{v.at("tile_w"), v.at("tile_h")};
   Extent tile{.z = std::clamp(wanted.y / whole.y, 1LL, whole.z)};
   for (;;) {
@@ -311,13 +311,8 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
   }
   p.tiling = Tiling::of(whole, tile, work_of(problem, multiply_adds(problem.as<Upfirdn2d>())), v);
   p.prefetch = v.at("prefetch");
-  return {.launches = launches_of<TiledKernel>(problem, p, Operand::filter)};
-}
-
-// A longer separable filter is cheaper in two passes.
-bool suits(const Problem& problem) {
-  const auto& op = problem.as<Upfirdn2d>();
-  return op.filter != FilterForm::separable || multiply_adds(op) <= 16;
+  return {.launches =
+              launches_of<TiledKernel>(problem, p, {Binding::input(), Binding::input(1), Binding::output()})};
 }
 
 }  // namespace
@@ -327,10 +322,9 @@ namespace ft {
 
 Family upfirdn2d_cpu_tiled() {
   return {.name = "tiled",
+          .operators = {"upfirdn2d"},
           .device = DeviceKind::cpu,
           .sources = {"kernels/upfirdn2d/cpu/tiled.cpp"},
-          .serves = holds<Upfirdn2d>,
-          .suits = cpu::suits,
           .space = cpu::space,
           .lower = cpu::lower};
 }

@@ -25,7 +25,15 @@ enum {
   FIRTUNE_FAILED = 5       /* a compile or a launch */
 };
 
-enum { FIRTUNE_FLOAT32 = 0, FIRTUNE_FLOAT16 = 1, FIRTUNE_BFLOAT16 = 2, FIRTUNE_FLOAT64 = 3 };
+enum {
+  FIRTUNE_FLOAT32 = 0,
+  FIRTUNE_FLOAT16 = 1,
+  FIRTUNE_BFLOAT16 = 2,
+  FIRTUNE_FLOAT64 = 3,
+  FIRTUNE_UINT8 = 4
+};
+
+enum { FIRTUNE_MAX_RANK = 5 };
 
 enum { FIRTUNE_NEAREST = 0, FIRTUNE_NEAREST_EXACT = 1, FIRTUNE_BILINEAR = 2, FIRTUNE_BICUBIC = 3 };
 
@@ -40,6 +48,7 @@ enum {
 };
 
 typedef struct firtune_selector firtune_selector;
+typedef struct firtune_problem firtune_problem;
 typedef struct firtune_plan firtune_plan;
 
 typedef struct firtune_selector_options {
@@ -60,6 +69,32 @@ typedef struct firtune_plan_options {
   int32_t allow_nondeterministic; /* not 0: take table entries whose bits may differ between runs */
 } firtune_plan_options;
 
+/* One of an operator's fields, with the name and the values that it has in a workload file. Set one of the
+ * three pointers. A flag is the integer 0 or 1. What the operands say, such as "shape" and "filter_shape", is
+ * no field.
+ */
+typedef struct firtune_field {
+  size_t struct_size;
+  const char* name;
+  const char* text;
+  const int64_t* integers;
+  const double* reals;
+  int64_t count; /* of the integers or reals */
+} firtune_field;
+
+/* One of an operator's tensors. docs/selector.md lists their names. */
+typedef struct firtune_operand {
+  size_t struct_size;
+  const char* name;
+  int32_t dtype;
+  int32_t alignment; /* promised for the first element, in bytes. 16 is fastest. 0: the element's size */
+  int32_t rank;      /* firtune_problem_operand gives 0 for one that is absent */
+  int32_t written;   /* set by firtune_problem_operand, and never read */
+  int64_t sizes[FIRTUNE_MAX_RANK];   /* N, C, then the axes of space, whatever the layout */
+  int64_t strides[FIRTUNE_MAX_RANK]; /* in elements */
+} firtune_operand;
+
+/* The typed functions' tensor, of four axes. */
 typedef struct firtune_tensor {
   size_t struct_size;
   int32_t dtype;
@@ -122,7 +157,29 @@ const char* firtune_last_error(void);
 firtune_status firtune_selector_create(const firtune_selector_options* options, firtune_selector** selector);
 void firtune_selector_destroy(firtune_selector* selector);
 
-/* Describes a dense output in the input's memory format, aligned to 16 bytes. */
+/* A problem of any operator. Fields and operands come in any order. A field that is left out has its default.
+ * An output that is left out is dense, in the input's memory format, and aligned to 16 bytes.
+ */
+firtune_status firtune_problem_create(const char* op, const firtune_field* fields, size_t field_count,
+                                      const firtune_operand* operands, size_t operand_count,
+                                      firtune_problem** problem);
+void firtune_problem_destroy(firtune_problem* problem);
+
+/* The operands in the operator's order: those that it reads, then those that it writes. Absent ones count
+ * too. */
+size_t firtune_problem_operand_count(const firtune_problem* problem);
+firtune_status firtune_problem_operand(const firtune_problem* problem, size_t index,
+                                       firtune_operand* operand);
+
+/* May compile and allocate, also during a graph capture. `options` may be NULL. The plan outlives the
+ * problem. */
+firtune_status firtune_plan_problem(firtune_selector* selector, const firtune_problem* problem,
+                                    int32_t device, const firtune_plan_options* options, firtune_plan** plan);
+
+/* The typed functions do the same from an operator's own struct.
+ *
+ * Describes a dense output in the input's memory format, aligned to 16 bytes.
+ */
 firtune_status firtune_upfirdn2d_output(const firtune_upfirdn2d* op, const firtune_tensor* input,
                                         firtune_tensor* output);
 
@@ -130,7 +187,7 @@ firtune_status firtune_upfirdn2d_output(const firtune_upfirdn2d* op, const firtu
 firtune_status firtune_upfirdn2d_adjoint(const firtune_upfirdn2d* op, const firtune_tensor* input,
                                          firtune_upfirdn2d* adjoint);
 
-/* May compile and allocate, also during a graph capture. `options` may be NULL. */
+/* Like firtune_plan_problem. */
 firtune_status firtune_plan_upfirdn2d(firtune_selector* selector, const firtune_upfirdn2d* op,
                                       const firtune_tensor* input, const firtune_tensor* output,
                                       int32_t device, const firtune_plan_options* options,
@@ -148,7 +205,14 @@ firtune_status firtune_plan_interpolate(firtune_selector* selector, const firtun
 
 firtune_status firtune_plan_describe(const firtune_plan* plan, firtune_plan_info* info);
 
-/* Allocates no device memory, and on a GPU waits for nothing. May be captured in a CUDA graph. */
+/* Takes an address for each operand, in the operator's order, and NULL for an absent one; the rest is as in
+ * firtune_run_arguments. Allocates no device memory, and on a GPU waits for nothing. May be captured in a
+ * CUDA graph.
+ */
+firtune_status firtune_plan_run_operands(const firtune_plan* plan, const void* const* operands, size_t count,
+                                         void* workspace, void* stream);
+
+/* The same, for upfirdn2d and interpolate. */
 firtune_status firtune_plan_run(const firtune_plan* plan, const firtune_run_arguments* arguments);
 
 /* Safe while launches are in flight, and while a graph holds the plan. */

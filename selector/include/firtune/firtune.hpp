@@ -206,10 +206,10 @@ struct Operator {
   Struct c;
 };
 
-using Fir =
+using Upfirdn2dCalls =
     Operator<firtune_upfirdn2d, firtune_upfirdn2d_output, firtune_upfirdn2d_adjoint, firtune_plan_upfirdn2d>;
-using Resize = Operator<firtune_interpolate, firtune_interpolate_output, firtune_interpolate_adjoint,
-                        firtune_plan_interpolate>;
+using InterpolateCalls = Operator<firtune_interpolate, firtune_interpolate_output,
+                                  firtune_interpolate_adjoint, firtune_plan_interpolate>;
 
 }  // namespace detail
 
@@ -217,20 +217,20 @@ using Resize = Operator<firtune_interpolate, firtune_interpolate_output, firtune
 class Problem {
  public:
   static Problem upfirdn2d(const Upfirdn2d& op, const Tensor& input) {
-    return {detail::Fir{detail::to_c(op)}, input};
+    return {detail::Upfirdn2dCalls{detail::to_c(op)}, input};
   }
 
   static Problem interpolate(const Interpolate& op, const Tensor& input) {
-    return {detail::Resize{detail::to_c(op)}, input};
+    return {detail::InterpolateCalls{detail::to_c(op)}, input};
   }
 
   // `input_size` is the H and W of the forward's input.
   static Problem interpolate_backward(const Interpolate& op, const Tensor& gradient,
                                       const std::array<std::int64_t, 2>& input_size) {
-    detail::Resize resize{detail::to_c(op)};
-    resize.c.backward = 1;
-    std::copy_n(input_size.begin(), 2, resize.c.input_size);
-    return {resize, gradient};
+    detail::InterpolateCalls backward{detail::to_c(op)};
+    backward.c.backward = 1;
+    std::copy_n(input_size.begin(), 2, backward.c.input_size);
+    return {backward, gradient};
   }
 
   // The same, into an output with these strides and this alignment.
@@ -269,7 +269,7 @@ class Problem {
         op_);
   }
 
-  std::variant<detail::Fir, detail::Resize> op_;
+  std::variant<detail::Upfirdn2dCalls, detail::InterpolateCalls> op_;
   firtune_tensor input_;
   firtune_tensor output_ = detail::blank<firtune_tensor>();
 };
