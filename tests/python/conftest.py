@@ -48,12 +48,12 @@ def seeded():
 @pytest.fixture
 def any_size(monkeypatch):
     """Has patch() give firtune even the calls that PyTorch does faster, so that a test may be small."""
-    from firtune.torch import _patched
+    from firtune.torch import _patch
 
-    monkeypatch.setattr(_patched, "pytorch_is_faster", lambda *_: (False, False))
-    _patched._route.cache_clear()
+    monkeypatch.setattr(_patch, "pytorch_is_faster", lambda *_: (False, False))
+    _patch._route.cache_clear()
     yield
-    _patched._route.cache_clear()
+    _patch._route.cache_clear()
 
 
 @pytest.fixture

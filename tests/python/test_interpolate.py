@@ -3,8 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from capi import Selector
-from firtune._capi import MODES, Interpolate
+from capi import MODES, Interpolate, Selector
 
 
 def backward_op(input_size, size):

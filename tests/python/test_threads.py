@@ -4,9 +4,11 @@ import json
 import os
 import platform
 
+import pytest
 from programs import BUILD, FIRTUNE, ROOT, run, succeed, write_workloads
 
 
+@pytest.mark.slow
 def test_the_selector_has_no_data_race(tmp_path):
     build = BUILD / "tsan"
     flags = ["-DFIRTUNE_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-g1 -fsanitize=thread"]

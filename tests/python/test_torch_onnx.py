@@ -10,9 +10,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 from firtune.compat import basicsr, diffusers, mmcv, rosinality, stylegan3
-from firtune.torch._composite import compose
-from firtune.torch._operators import Upfirdn2d
-from firtune.torch._resize import forward_of
+from firtune.torch._interpolate import parse_arguments
+from firtune.torch._upfirdn2d import Upfirdn2d
 from interpolate_cases import drawn_keywords
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("seeded"), pytest.mark.filterwarnings("ignore")]
@@ -89,18 +88,18 @@ def test_the_composite_upfirdn2d_is_the_librarys():
         up, down = [tuple(rng.randint(1, 3) for _ in "xy") for _ in range(2)]
         padding = rng.choice([(-40, 45, 30, -28), tuple(rng.randint(-3, 3) for _ in range(4))])
         op = Upfirdn2d(up, down, padding, rng.random() < 0.5, 1.5)
-        torch.testing.assert_close(compose(op, x, f), ft.upfirdn2d(x, f, *op))
+        torch.testing.assert_close(op.compose((x, f)), ft.upfirdn2d(x, f, *op))
 
 
-def test_the_composite_resize_is_the_librarys():
+def test_the_composite_interpolate_is_the_librarys():
     rng = random.Random(0)
     for _ in range(300):
         x = torch.randn(1, 2, rng.randint(1, 40), rng.randint(1, 40), requires_grad=True)
         keywords = drawn_keywords(rng, x.shape)
         y = ft.interpolate(x, **keywords)
         arguments = [keywords.get(name) for name in list(inspect.signature(F.interpolate).parameters)[1:]]
-        op, incoming = forward_of(x.shape, *arguments), torch.randn_like(y)
-        gradient = compose(op.adjoint(x.shape, y.shape, None), incoming, None)
+        op, incoming = parse_arguments(x.shape, *arguments), torch.randn_like(y)
+        gradient = op.adjoint(x.shape).compose((incoming,))
         torch.testing.assert_close(gradient, torch.autograd.grad(y, x, incoming)[0], atol=1e-3, rtol=1e-4)
         if op.antialias or op.mode == "nearest-exact":  # the others may be PyTorch's kernel
-            torch.testing.assert_close(compose(op, x, None), y, atol=1e-4, rtol=0)
+            torch.testing.assert_close(op.compose((x,)), y, atol=1e-4, rtol=0)

@@ -192,7 +192,7 @@ def test_a_plan_gets_memory_from_pytorchs_cache(gpu, new_planner):
 
 
 def test_threads_share_plans_while_old_ones_are_dropped(device, monkeypatch):
-    monkeypatch.setattr(_launch, "_MOST_ENTRIES", 4)
+    monkeypatch.setattr(_launch, "_MAX_ENTRIES", 4)
     monkeypatch.setattr(_launch.planner, "entries", {})
     f = torch.randn(3, 3, device=device)
     inputs = [torch.randn(1, 2, 8, 8 + 4 * (i % 7), device=device) for i in range(100)]

@@ -5,10 +5,10 @@ import threading
 
 import pytest
 import torch
-from capi import Selector
+from capi import Selector, Upfirdn2d, describe
 from definitions import assert_near, defined
-from firtune._capi import Upfirdn2d, check, library
-from firtune.torch._launch import describe
+from firtune._capi import Problem, check, library
+from firtune.torch import _launch
 
 
 def make_op(taps, up=1, down=1, padding=(2, 1, 2, 1), gain=1.0):
@@ -89,3 +89,16 @@ def test_runs_from_a_new_thread(selector, device):
     assert len(results) == 4
     for y in results:
         assert_near(y, composite(op, x, taps))
+
+
+def test_operands_in_another_order_than_the_librarys_are_refused():
+    """A plan takes their addresses by position."""
+    x = torch.zeros(1, 1, 2, 2)
+    operands = {name: _launch.describe(x) for name in ("input", "output")} | {"filter": None}
+    with pytest.raises(ValueError, match=r"expected \['input', 'filter', 'output'\]"):
+        Problem("upfirdn2d", {}, operands)
+
+
+def test_an_operand_of_too_many_axes_is_refused():
+    with pytest.raises(ValueError, match="the input has 6 axes; expected 1 to 5"):
+        Problem("upfirdn2d", {}, {"input": _launch.describe(torch.zeros([1] * 6))})

@@ -1,4 +1,4 @@
-"""firtune.h through ctypes. It knows no framework."""
+"""The general entry point of firtune.h, through ctypes. It knows no operator and no framework."""
 
 from __future__ import annotations
 
@@ -7,27 +7,28 @@ import functools
 import os
 import struct
 import weakref
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from firtune import _paths
 
 CPU = -1
-DTYPES = ("float32", "float16", "bfloat16", "float64")
-MODES = ("nearest", "nearest-exact", "bilinear", "bicubic")
+DTYPES = ("float32", "float16", "bfloat16", "float64", "uint8")
+MAX_RANK = 5
 MATCHES = ("exact", "nearest", "other_device", "default")
 
 
-class _Struct(c.Structure):
+class Struct(c.Structure):
     def __init__(self, **fields: Any) -> None:
         super().__init__(struct_size=c.sizeof(self), **fields)
 
 
-def _fields(**types: Any) -> list[tuple[str, Any]]:
+def members(**types: Any) -> list[tuple[str, Any]]:
     return [("struct_size", c.c_size_t), *types.items()]
 
 
-class SelectorOptions(_Struct):
-    _fields_ = _fields(
+class SelectorOptions(Struct):
+    _fields_ = members(
         table_path=c.c_char_p,
         table_text=c.c_char_p,
         cache_dir=c.c_char_p,
@@ -38,50 +39,63 @@ class SelectorOptions(_Struct):
     )
 
 
-class PlanOptions(_Struct):
-    _fields_ = _fields(threads=c.c_int64, strict=c.c_int32, allow_nondeterministic=c.c_int32)
+class PlanOptions(Struct):
+    _fields_ = members(threads=c.c_int64, strict=c.c_int32, allow_nondeterministic=c.c_int32)
 
 
-class PlanInfo(_Struct):
-    _fields_ = _fields(
+class PlanInfo(Struct):
+    _fields_ = members(
         workspace_bytes=c.c_int64, config=c.c_char_p, match=c.c_int32, checked=c.c_int32, table=c.c_char_p
     )
 
 
-class Tensor(_Struct):
-    _fields_ = _fields(dtype=c.c_int32, alignment=c.c_int32, sizes=c.c_int64 * 4, strides=c.c_int64 * 4)
+# A tensor's type (an index into DTYPES), its alignment in bytes, its sizes and its strides.
+Operand = tuple[int, int, Sequence[int], Sequence[int]]
+
+# firtune_operand. Packing it takes a fraction of the time that filling a Structure does.
+_OPERAND = struct.Struct(f"NP4i{2 * MAX_RANK}q")
 
 
-class Upfirdn2d(_Struct):
-    name = "upfirdn2d"
-    _fields_ = _fields(
-        filter_rank=c.c_int64,
-        filter_shape=c.c_int64 * 2,
-        up=c.c_int64 * 2,
-        down=c.c_int64 * 2,
-        padding=c.c_int64 * 4,
-        gain=c.c_double,
-        filter_dtype=c.c_int32,
-        flip_filter=c.c_int32,
-        gain_is_set=c.c_int64,
+@functools.cache
+def _c_string(text: str) -> c.Array[c.c_char]:
+    """Lives as long as the process."""
+    return c.create_string_buffer(text.encode())
+
+
+def _pack_operand(name: str, operand: Operand) -> bytes:
+    dtype, alignment, sizes, strides = operand
+    rank = len(sizes)
+    if not 1 <= rank <= MAX_RANK:
+        raise ValueError(f"firtune: the {name} has {rank} axes; expected 1 to {MAX_RANK}.")
+    address, unused = c.addressof(_c_string(name)), (0,) * (MAX_RANK - rank)
+    return _OPERAND.pack(
+        _OPERAND.size, address, dtype, alignment, rank, 0, *sizes, *unused, *strides, *unused
     )
 
 
-class Interpolate(_Struct):
-    name = "interpolate"
-    _fields_ = _fields(
-        mode=c.c_int32,
-        backward=c.c_int32,
-        align_corners=c.c_int32,
-        antialias=c.c_int32,
-        size=c.c_int64 * 2,
-        scale_factor=c.c_double * 2,
-        input_size=c.c_int64 * 2,
+class Field(Struct):
+    _fields_ = members(
+        name=c.c_char_p,
+        text=c.c_char_p,
+        integers=c.POINTER(c.c_int64),
+        reals=c.POINTER(c.c_double),
+        count=c.c_int64,
     )
 
 
-# firtune_run_arguments. Packing it takes a fraction of the time that filling a Structure does.
-_RUN_ARGUMENTS = struct.Struct("N5P")
+@functools.lru_cache(maxsize=256, typed=True)
+def _field(name: str, value: Any) -> Field:
+    """`value` is a string, a number, or a tuple of numbers."""
+    if isinstance(value, str):
+        return Field(name=name.encode(), text=value.encode())
+    values = value if isinstance(value, tuple) else (value,)
+    count = len(values)
+    if float in map(type, values):
+        return Field(name=name.encode(), reals=(c.c_double * count)(*values), count=count)
+    integers = (c.c_int64 * count)(*values)
+    if integers[:] != list(values):
+        raise ValueError(f"firtune: {name} is {value}; expected integers that fit in 64 bits.")
+    return Field(name=name.encode(), integers=integers, count=count)
 
 
 @functools.cache
@@ -91,6 +105,7 @@ def library() -> c.CDLL:
     loaded = c.CDLL(str(_paths.library()))
     loaded.firtune_last_error.restype = c.c_char_p
     loaded.firtune_version.restype = c.c_char_p
+    loaded.firtune_problem_operand_count.restype = c.c_size_t
     return loaded
 
 
@@ -105,12 +120,55 @@ def check(status: int) -> None:
         _fail(status)
 
 
+class Problem:
+    """Owns a firtune_problem. `operands` has all the operator's, in its order; None for an absent one."""
+
+    def __init__(self, op: str, fields: Mapping[str, Any], operands: Mapping[str, Operand | None]) -> None:
+        self.handle = c.c_void_p()
+        self.operand_count = len(operands)
+        self._destroy = library().firtune_problem_destroy
+        given = [_field(name, value) for name, value in fields.items() if value is not None]
+        present = [_pack_operand(name, operand) for name, operand in operands.items() if operand is not None]
+        check(
+            library().firtune_problem_create(
+                op.encode(),
+                (Field * len(given))(*given),
+                c.c_size_t(len(given)),
+                b"".join(present),
+                c.c_size_t(len(present)),
+                c.byref(self.handle),
+            )
+        )
+        if op not in _operand_names:
+            _operand_names[op] = self._read_operand_names()
+        if list(operands) != _operand_names[op]:
+            raise ValueError(
+                f"firtune: {op} got the operands {list(operands)}; expected {_operand_names[op]}."
+            )
+
+    def __del__(self) -> None:
+        if self.handle:
+            self._destroy(self.handle)
+
+    def _read_operand_names(self) -> list[str]:
+        names, operand = [], (c.c_size_t * (_OPERAND.size // 8))(_OPERAND.size)
+        for index in range(library().firtune_problem_operand_count(self.handle)):
+            check(library().firtune_problem_operand(self.handle, c.c_size_t(index), operand))
+            names.append(c.string_at(_OPERAND.unpack(operand)[1]).decode())
+        return names
+
+
+_operand_names: dict[str, list[str]] = {}
+
+
 class Plan:
     """Owns a firtune_plan."""
 
-    def __init__(self, handle: c.c_void_p) -> None:
+    def __init__(self, handle: c.c_void_p, operand_count: int) -> None:
         self._handle = handle
-        self._run = library().firtune_plan_run
+        self._run = library().firtune_plan_run_operands
+        self._count = c.c_size_t(operand_count)
+        self._pack = struct.Struct(f"{operand_count}P").pack  # several times as fast as a ctypes array
         # Not at exit, when another thread may still run it.
         weakref.finalize(self, library().firtune_plan_release, handle).atexit = False
         info = PlanInfo()
@@ -121,10 +179,15 @@ class Plan:
         self.checked = bool(info.checked)
         self.table = None if info.table is None else os.fsdecode(info.table)
 
-    def run(self, source: int, taps: int, target: int, workspace: int, stream: int) -> None:
-        """Each is an address, or 0 for none."""
-        arguments = _RUN_ARGUMENTS.pack(_RUN_ARGUMENTS.size, source, taps, target, workspace, stream)
-        status = self._run(self._handle, arguments)
+    def run(self, addresses: Sequence[int], workspace: int, stream: int) -> None:
+        """`addresses` has one for each operand. 0 stands for none, there and in the other two."""
+        status = self._run(
+            self._handle,
+            self._pack(*addresses),
+            self._count,
+            c.c_void_p(workspace) if workspace else None,
+            c.c_void_p(stream) if stream else None,
+        )
         if status:
             _fail(status)
 
@@ -137,12 +200,8 @@ class Selector:
         check(library().firtune_selector_create(c.byref(SelectorOptions(**options)), c.byref(self._handle)))
         weakref.finalize(self, library().firtune_selector_destroy, self._handle).atexit = False
 
-    def plan(
-        self, op: Upfirdn2d | Interpolate, source: Tensor, target: Tensor, device: int, **options: int
-    ) -> Plan:
+    def plan(self, problem: Problem, device: int, **options: int) -> Plan:
         """The keywords are the fields of firtune_plan_options."""
-        handle = c.c_void_p()
-        make = getattr(library(), f"firtune_plan_{op.name}")
-        operands = c.byref(op), c.byref(source), c.byref(target)
-        check(make(self._handle, *operands, device, c.byref(PlanOptions(**options)), c.byref(handle)))
-        return Plan(handle)
+        handle, given = c.c_void_p(), c.byref(PlanOptions(**options))
+        check(library().firtune_plan_problem(self._handle, problem.handle, device, given, c.byref(handle)))
+        return Plan(handle, problem.operand_count)

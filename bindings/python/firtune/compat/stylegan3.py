@@ -15,8 +15,7 @@ from torch import Tensor
 
 import firtune.torch
 from firtune.torch import setup_filter
-from firtune.torch._arguments import sides
-from firtune.torch._operators import filter_size
+from firtune.torch._upfirdn2d import filter_size, sides
 
 __all__ = ["downsample2d", "filter2d", "install", "setup_filter", "upfirdn2d", "upsample2d"]
 

@@ -48,7 +48,11 @@ def _arguments() -> argparse.Namespace:
     add("--table", help="the dispatch table; default: FIRTUNE_TABLE")
     add("--only", action="append", default=[], metavar="GLOB", help="the workloads whose names match")
     add("--threads", type=_threads, metavar="N", help="for every contender on the CPU; default: PyTorch's")
-    add("--dtype", choices=_capi.DTYPES, help="run every workload in this type")
+    add(
+        "--dtype",
+        choices=[name for name in _capi.DTYPES if "float" in name],
+        help="run every workload in this type",
+    )
     add("--peer", type=_peer, action="append", default=[], metavar="MODULE:FUNCTION", help="one more peer")
     add("-o", "--output", type=Path, metavar="RESULTS", help="also write JSON, which `firtune report` draws")
     return parser.parse_args()

@@ -1,6 +1,5 @@
 """firtune's operators for PyTorch. See docs/frameworks.md."""
 
-from firtune.torch import _registration  # noqa: F401 (it registers the operators)
 from firtune.torch._explain import Explanation, explain
 from firtune.torch._interpolate import interpolate, interpolate_backward
 from firtune.torch._patch import patch

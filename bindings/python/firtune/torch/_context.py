@@ -12,7 +12,7 @@ from torch.overrides import has_torch_function_unary
 
 CAN_COMPILE = torch.__version__ >= "2.4"
 
-# Whether Dynamo is reading this code, in place of Python running it.
+# Whether Dynamo is tracing this code.
 is_compiling: Callable[[], bool] = torch.compiler.is_dynamo_compiling if CAN_COMPILE else lambda: False
 
 PLAIN_TYPES = (Tensor, torch.nn.Parameter)
@@ -39,11 +39,9 @@ def is_plain(x: Tensor) -> bool:
     )
 
 
-def is_direct(x: Tensor) -> bool:
-    """Whether it is plain, and no dispatch mode, tracer or transform waits to see the operator."""
-    return is_plain(x) and not (
-        _len_torch_dispatch_stack() or _is_tracing() or _are_functorch_transforms_active()
-    )
+def is_intercepted() -> bool:
+    """Whether a dispatch mode, a tracer or a transform of torch.func has to see each operator."""
+    return _len_torch_dispatch_stack() > 0 or _is_tracing() or _are_functorch_transforms_active()
 
 
 def is_subclass(x: object) -> bool:
@@ -73,5 +71,5 @@ def is_functionalizing() -> bool:
 
 
 def is_tracing_for_onnx() -> bool:
-    """Whether the TorchScript exporter is at work."""
+    """Whether the TorchScript-based ONNX exporter is tracing."""
     return not is_compiling() and _is_tracing() and torch.onnx.is_in_onnx_export()

@@ -1,4 +1,4 @@
-"""What Dynamo puts into its graph without reading it. Importing this imports Dynamo, which is slow."""
+"""What Dynamo puts into its graph without tracing it. Importing this imports Dynamo, which is slow."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import torch._inductor.config
 from torch import Tensor
 
 from firtune.torch import _context, _interpolate, _pytorch
-from firtune.torch._compiled import source_hash
+from firtune.torch._patch_compiled import source_hash
 
 
 def interpolate(x: Tensor, *arguments: Any) -> Tensor:
     """firtune.torch.interpolate, which must see the tensor's real type and the sizes' symbols."""
-    if _context.is_compiling():  # the call has broken the graph, and Dynamo has come here for another try
+    if _context.is_compiling():  # after a graph break in this call, Dynamo traces the function itself
         return _pytorch.interpolate(x, *arguments)
     return _interpolate.interpolate(x, *arguments)
 

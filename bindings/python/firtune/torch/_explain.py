@@ -11,15 +11,15 @@ from torch import Tensor
 
 from firtune._capi import Plan
 
-# The rules by which PyTorch gets a resize.
+# The reasons for which a call of interpolate is left to PyTorch.
 NOT_COVERED, OTHER_VALUES, FASTER = "not_covered", "other_values", "faster"
 
 
 class Explanation(NamedTuple):
     """One call."""
 
-    operator: str  # upfirdn2d, interpolate or interpolate_backward
-    shape: tuple[int, ...]  # of the tensor that went in
+    operator: str  # its name in torch.ops.firtune
+    shape: tuple[int, ...]  # of the first input
     dtype: torch.dtype
     device: torch.device
     kernel: str  # its family and parameters; or "pytorch"

@@ -1,4 +1,4 @@
-"""A pass of Inductor that gives a patched resize back to it, where its own code is the faster.
+"""A pass that replaces a patched interpolate with Inductor's own code, where that is faster.
 
 It runs on the forward and the backward together, before they are split, and decides for each on its own.
 """
@@ -14,9 +14,8 @@ from torch._inductor.fx_passes.joint_graph import patterns
 from torch._inductor.pattern_matcher import CallFunctionVarArgs, Match, register_graph_pattern
 from torch.fx import Node
 
-from firtune.torch._operators import Interpolate
+from firtune.torch._interpolate import Interpolate, size_hint
 from firtune.torch._pytorch import kernel_call
-from firtune.torch._resize import hint
 
 _aten = torch.ops.aten
 
@@ -40,12 +39,12 @@ def is_faster_fused(node: Node) -> bool:
     op = Interpolate(*node.args[1:])  # type: ignore[arg-type]
     source: Any = node.args[0]
     x, y = source.meta["val"], node.meta["val"]
-    inputs, outputs = hint(x.numel()), hint(y.numel())
-    channels_last = hint(y.shape[1]) > 1 and hint(y.stride(1)) == 1
+    inputs, outputs = size_hint(x.numel()), size_hint(y.numel())
+    channels_last = size_hint(y.shape[1]) > 1 and size_hint(y.stride(1)) == 1
     nearest = op.mode.startswith("nearest")
     if op.antialias:
         return False  # PyTorch's is a library call too
-    if op.backward:
+    if op.transposed:
         if inputs < (_LEAST_NEAREST_BACKWARD if nearest else _LEAST_BACKWARD)[x.is_cuda]:
             return True
         # Inductor scatters with atomics. Only here is that cheaper than storing the gradient first.
@@ -113,20 +112,20 @@ def _feeds_a_reduction(users: list[Node], steps: int = 4) -> bool:
     return False
 
 
-def _pytorchs(op: Interpolate, x: Tensor) -> Tensor:
+def _with_pytorch(op: Interpolate, x: Tensor) -> Tensor:
     """Traces to the operators that the compiler would have had without patch()."""
-    if not op.backward:
+    if not op.transposed:
         kernel, arguments = kernel_call(op)
         return kernel(x, *arguments)
     shape = [*x.shape[:2], *op.size]
     with torch.enable_grad():
         source = x.new_empty(shape).requires_grad_()
-        return torch.autograd.grad(_pytorchs(op.adjoint(x.shape, shape, None), source), source, x)[0]
+        return torch.autograd.grad(_with_pytorch(op.adjoint(x.shape), source), source, x)[0]
 
 
-def _give_back(match: Match, x: Node, size: Any, *others: Any) -> None:
+def _replace_with_pytorch(match: Match, x: Node, size: Any, *others: Any) -> None:
     def replacement(x: Tensor, height: int, width: int) -> Tensor:
-        return _pytorchs(Interpolate((height, width), *others), x)
+        return _with_pytorch(Interpolate((height, width), *others), x)
 
     match.replace_by_example(replacement, [x, *size])
 
@@ -137,4 +136,4 @@ register_graph_pattern(
     ),
     extra_check=lambda match: is_faster_fused(match.output_node()),
     pass_dict=patterns,
-)(_give_back)
+)(_replace_with_pytorch)

@@ -1,24 +1,29 @@
-"""Runs an operator on real tensors, from plans that it keeps."""
+"""Runs any operator on real tensors, and caches its plans."""
 
 from __future__ import annotations
 
 import atexit
+import functools
 import multiprocessing.util
 import os
 import threading
 from collections.abc import Callable, Hashable
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _get_deterministic_algorithms
 
 from firtune import _capi
 from firtune.torch import _explain
-from firtune.torch._operators import DTYPES, Operator, empty_output
+from firtune.torch._operator import Inputs, Operator, Result, checked_empty_result, outputs_of
 
-# A plan, with the sizes and strides of its output.
-_Entry = tuple[_capi.Plan, tuple[int, ...], tuple[int, ...]]
+_DTYPE_CODES = {getattr(torch, name): code for code, name in enumerate(_capi.DTYPES)}
 
-_MOST_ENTRIES = 256  # each keeps its weights alive, past the limit of the selector's own cache
+# A plan, and a function that allocates its result.
+_Entry = tuple[_capi.Plan, Callable[[], Result]]
+
+_MAX_ENTRIES = 256  # each keeps its weights alive, past the limit of the selector's own cache
 
 
 class OutOfMemoryError(torch.cuda.OutOfMemoryError, MemoryError):
@@ -28,23 +33,19 @@ class OutOfMemoryError(torch.cuda.OutOfMemoryError, MemoryError):
 _is_copy_on_write: Callable[[Tensor], bool] = getattr(torch._C, "_is_cow_tensor", lambda _: False)
 
 
-def _address_to_read(x: Tensor) -> int:
-    """data_ptr() would make a lazy clone copy its memory."""
-    if _is_copy_on_write(x):
-        start: int = torch._C._data_address(x)  # type: ignore[attr-defined]
-        return start + int(x.storage_offset()) * x.element_size()
-    return x.data_ptr()
+def _shared_address(x: Tensor) -> int:
+    """Of a lazy clone, which data_ptr() would make copy its memory."""
+    start: int = torch._C._data_address(x)  # type: ignore[attr-defined]
+    return start + int(x.storage_offset()) * x.element_size()
 
 
-def describe(x: Tensor) -> _capi.Tensor:
-    address = _address_to_read(x) | 16
-    return _capi.Tensor(
-        dtype=DTYPES[x.dtype], alignment=address & -address, sizes=tuple(x.shape), strides=x.stride()
-    )
+def describe(x: Tensor) -> _capi.Operand:
+    address = (_shared_address(x) if _is_copy_on_write(x) else x.data_ptr()) | 16
+    return _DTYPE_CODES[x.dtype], address & -address, x.shape, x.stride()
 
 
 def _write_record() -> None:
-    _capi.Selector()  # the end of any selector does it
+    _capi.Selector()  # destroying any selector writes it
 
 
 class _Planner:
@@ -59,28 +60,30 @@ class _Planner:
         self._lock = lock = threading.Lock()
         os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
-    def plan(self, op: Operator, x: Tensor, f: Tensor | None, y: Tensor) -> _capi.Plan:
+    def plan(self, op: Operator, inputs: Inputs, outputs: tuple[Any, ...]) -> _capi.Plan:
+        operands = {
+            operand.name: None if x is None else describe(x)
+            for operand, x in zip(op.operands, inputs + outputs)
+        }
         with self._lock:
             if self.selector is None:
                 self.selector = _capi.Selector()
                 self._recording = bool(os.environ.get("FIRTUNE_RECORD"))
             return self.selector.plan(
-                op.struct(x, f),
-                describe(x),
-                describe(y),
-                x.get_device(),
+                _capi.Problem(op.name, op.fields(inputs), operands),
+                inputs[0].get_device(),
                 threads=torch.get_num_threads(),
                 allow_nondeterministic=not torch.are_deterministic_algorithms_enabled(),
             )
 
     def keep(self, key: Hashable, entry: _Entry) -> None:
         with self._lock:
-            # The record is written every few seconds only while plans are being asked for.
+            # The library counts calls, and saves the record, only when it is asked for a plan.
             if self._recording:
                 self._flush_when_a_worker_ends()
                 return
             self.entries[key] = entry
-            if len(self.entries) > _MOST_ENTRIES:
+            if len(self.entries) > _MAX_ENTRIES:
                 del self.entries[next(iter(self.entries))]
 
     def _flush_when_a_worker_ends(self) -> None:
@@ -101,7 +104,7 @@ def _record_time() -> int | None:
 
 
 def _report_an_empty_record(time_at_import: int | None) -> None:
-    """The library warns of one at exit, provided that there was a selector. Workers may have recorded."""
+    """Has the library warn, which it does only if there was a selector. Not if workers have recorded."""
     unused = os.environ.get("FIRTUNE_RECORD") and planner.selector is None
     if unused and _record_time() in (None, time_at_import) and multiprocessing.parent_process() is None:
         _write_record()
@@ -110,57 +113,77 @@ def _report_an_empty_record(time_at_import: int | None) -> None:
 atexit.register(_report_an_empty_record, _record_time())
 
 
-def launch(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
-    """Knows nothing of autograd."""
+def launch(op: Operator, inputs: Inputs) -> Result:
+    """Runs the library's kernel, without autograd."""
     try:
         try:
-            return _run(op, x, f)
+            return _run(op, inputs)
         except MemoryError:
-            if not x.is_cuda or torch.cuda.is_current_stream_capturing():
+            if not inputs[0].is_cuda or torch.cuda.is_current_stream_capturing():
                 raise
         # The library gets its weights and kernels from the driver, whose memory PyTorch's cache may hold.
         torch.cuda.empty_cache()
-        return _run(op, x, f)
+        return _run(op, inputs)
     except (MemoryError, torch.cuda.OutOfMemoryError) as error:
-        if x.is_cuda:
+        if inputs[0].is_cuda:
             raise OutOfMemoryError(*error.args) from None
         raise
 
 
-def _run(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
-    """Every eager call comes here, so all that can be is decided by the key."""
-    address = _address_to_read(x)
-    device = x.get_device()
-    if f is not None:
-        f = f.contiguous()
-    key = (
-        op,
-        x.shape,
-        x.stride(),
-        x.dtype,
-        address & 15,
-        device,
-        torch.get_num_threads() if device < 0 else 0,
-        torch._C._get_deterministic_algorithms(),
-        None if f is None else (f.shape, f.dtype, f.device),
-    )
+def _run(op: Operator, inputs: Inputs) -> Result:
+    """Every eager call comes here, so checks and shape rules run only for a key that is new."""
+    # Operators are tuples, so two of different types may be equal.
+    key: tuple[Any, ...] = type(op), op, _get_deterministic_algorithms()
+    addresses = []
+    for x in inputs:
+        if x is None:
+            addresses.append(0)
+            key += (None,)
+        else:
+            address = _shared_address(x) if _is_copy_on_write(x) else x.data_ptr()
+            addresses.append(address)
+            device = x.get_device()
+            key += x.shape, x.stride(), x.dtype, device, address & 15
+    if device < 0:
+        key += (torch.get_num_threads(),)
+
     entry = planner.entries.get(key)
-    if entry is None:
-        y = empty_output(op, x, f)
-        plan = planner.plan(op, x, f, y)
-        planner.keep(key, (plan, tuple(y.shape), y.stride()))
+    if entry is not None:
+        plan, allocate = entry
+        result = allocate()
+    elif dense := _made_dense(op, inputs):
+        return _run(op, dense)
     else:
-        plan, sizes, strides = entry
-        y = x.new_empty_strided(sizes, strides)
+        result = checked_empty_result(op, inputs)
+        plan = planner.plan(op, inputs, outputs_of(result))
+        planner.keep(key, (plan, _allocator(result)))
+    if type(result) is tuple:
+        addresses += [0 if y is None else y.data_ptr() for y in result]
+    else:
+        addresses.append(result.data_ptr())
     # The allocator reuses its memory only for later work on this stream.
-    workspace = x.new_empty(plan.workspace_bytes, dtype=torch.uint8) if plan.workspace_bytes else None
+    workspace = inputs[0].new_empty(plan.workspace_bytes, dtype=torch.uint8) if plan.workspace_bytes else None
     plan.run(
-        address,
-        0 if f is None else f.data_ptr(),
-        y.data_ptr(),
+        addresses,
         0 if workspace is None else workspace.data_ptr(),
         0 if device < 0 else torch._C._cuda_getCurrentRawStream(device),
     )
     if _explain.listeners:
-        _explain.note_plan(op.name, x, plan)
-    return y
+        _explain.note_plan(op.name, inputs[0], plan)
+    return result
+
+
+def _made_dense(op: Operator, inputs: Inputs) -> Inputs | None:
+    """The inputs with a contiguous copy of one that needs it, or None where none does."""
+    for i, (operand, x) in enumerate(zip(op.operands, inputs)):
+        if operand.dense and x is not None and not x.is_contiguous():
+            return *inputs[:i], x.contiguous(), *inputs[i + 1 :]
+    return None
+
+
+def _allocator(result: Result) -> Callable[[], Result]:
+    """A function that makes results like this one, and does not keep its memory."""
+    if isinstance(result, tuple):
+        allocators = [None if y is None else _allocator(y) for y in result]
+        return lambda: tuple([None if allocate is None else allocate() for allocate in allocators])
+    return functools.partial(result.new_empty(0).new_empty_strided, tuple(result.shape), result.stride())

@@ -1,4 +1,4 @@
-"""Routes torch.nn.functional.interpolate through firtune.
+"""Routes torch.nn.functional.interpolate through firtune, where that changes nothing but speed.
 
 The function stays the same object and gets other code. So a name, an attribute or a partial that was bound
 to it earlier follows too, and pickle, __torch_function__ and torch.fx find the function that they know.
@@ -7,11 +7,29 @@ to it earlier follows too, and pickle, __torch_function__ and torch.fx find the 
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Optional
 
-from firtune.torch import _compiled, _pytorch
-from firtune.torch._patched import interpolate as _firtune_interpolate
+import torch
+from torch import Tensor
+from torch._C import _get_deterministic_algorithms, _is_tracing
+from torch.overrides import has_torch_function_unary
+
+from firtune.torch import _context, _explain, _patch_compiled, _pytorch
+from firtune.torch._context import PLAIN_TYPES, TRACED_TYPES, is_compiling, is_intercepted, is_plain
+from firtune.torch._dispatch import apply, apply_eagerly
+from firtune.torch._interpolate import (
+    MODES,
+    SEQUENCES,
+    ContiguousGradient,
+    Interpolate,
+    is_channels_last,
+    parse_or_raise,
+)
+from firtune.torch._operator import FLOAT_TYPES
+from firtune.torch._speed import pytorch_is_faster
 
 _lock = threading.Lock()
 _open_patches: set[object] = set()
@@ -34,7 +52,7 @@ def interpolate(
     recompute_scale_factor: Any,
     antialias: Any,
 ) -> Any:
-    """Lends its code, which then runs with the defaults and the globals of PyTorch's function."""
+    """PyTorch's function gets this code, and runs it with its own defaults and globals."""
     return _firtune_interpolate(
         input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias
     )
@@ -61,4 +79,99 @@ class _Patch(contextlib.AbstractContextManager[None]):
             if not _open_patches:
                 function.__code__ = _pytorch.interpolate.__code__
                 vars(function).pop("__wrapped__", None)
-                _compiled.untag_caches()
+                _patch_compiled.untag_caches()
+
+
+# All that a call's sizes and arguments decide: the operator; whether it is on a GPU; the rules by which
+# PyTorch gets it, without autograd and with; and PyTorch's kernel with its arguments.
+_Route = tuple[Interpolate, bool, Sequence[Optional[str]], Callable[..., Tensor], tuple[Any, ...]]
+
+
+def _firtune_interpolate(
+    x: Tensor, size: Any, factor: Any, mode: str, corners: Any, recompute: Any, antialias: Any
+) -> Any:
+    """A small call spends much of its time here, and must still take no longer than in PyTorch's function."""
+    if is_compiling() or has_torch_function_unary(x):
+        # A function mode passes the call on, and it comes here again without the mode.
+        return _pytorch.interpolate(x, size, factor, mode, corners, recompute, antialias)
+    route = None
+    if type(x) in PLAIN_TYPES:
+        if x.ndim == 4 and mode in MODES and (size is None) != (factor is None) and not _is_tracing():
+            lengths = factor if size is None else size
+            try:
+                height, width = lengths if isinstance(lengths, SEQUENCES) else (lengths, lengths)
+                tensor = x.shape, x.stride(), x.dtype, x.device, size is None, mode
+                route = _route(tensor, height, width, corners, recompute, antialias)
+            except (TypeError, ValueError, RuntimeError):  # such as from an array, or a sparse tensor
+                pass
+    elif type(x) in TRACED_TYPES:
+        return _patch_compiled.interpolate(x, (size, factor, mode, corners, recompute, antialias))
+    if route is None:
+        if _explain.listeners:
+            _explain.note_pytorch(x, _explain.NOT_COVERED)
+        return _pytorch.interpolate(x, size, factor, mode, corners, recompute, antialias)
+
+    op, on_gpu, rules, kernel, kernel_arguments = route
+    if on_gpu and _get_deterministic_algorithms():
+        return _deterministically(op, x, (size, factor, mode, corners, recompute, antialias))
+    rule = rules[x.requires_grad and torch.is_grad_enabled()]
+    if rule is None:
+        if is_plain(x) and not is_intercepted():
+            return apply_eagerly(op, (_pytorch.autocast(op, x),))
+        if rules[True] is None and _is_transformed(x):
+            return apply(op, (_pytorch.autocast(op, x),))
+    if _explain.listeners:
+        _explain.note_pytorch(x, rule or _explain.NOT_COVERED)
+    return kernel(x, *kernel_arguments)
+
+
+@functools.lru_cache(maxsize=1024, typed=True)  # typed as parse_or_raise is
+def _route(tensor: tuple[Any, ...], height: Any, width: Any, *others: Any) -> _Route:
+    shape, strides, dtype, device, by_factor, mode = tensor
+    op = parse_or_raise(shape, by_factor, height, width, mode, *others)
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError
+    on_gpu = device.type == "cuda"
+    rules: Sequence[str | None]
+    if dtype not in FLOAT_TYPES or (not on_gpu and _pytorch.cpu_lacks(op, dtype)):
+        rules = _explain.NOT_COVERED, _explain.NOT_COVERED
+    elif not on_gpu and _pytorch.cpu_differs(op, shape, dtype):
+        rules = _explain.OTHER_VALUES, _explain.OTHER_VALUES
+    else:
+        forward, training = pytorch_is_faster(op, shape, strides, dtype, on_gpu)
+        rules = _explain.FASTER if forward else None, _explain.FASTER if training else None
+    op = ContiguousGradient(*op) if mode == "bicubic" else op
+    return op, on_gpu, rules, *_pytorch.kernel_call(op)
+
+
+def _is_transformed(x: Tensor) -> bool:
+    """Whether a plain tensor is under a transform of torch.func, and nothing else intercepts the call."""
+    if not torch._C._are_functorch_transforms_active() or torch._C._len_torch_dispatch_stack():
+        return False
+    while torch._C._functorch.is_functorch_wrapped_tensor(x):
+        x = torch._C._functorch.get_unwrapped(x)
+    return is_plain(x) and not _context.is_functionalizing()
+
+
+def _deterministically(op: Interpolate, x: Tensor, arguments: tuple[Any, ...]) -> Any:
+    """In deterministic mode on a GPU, PyTorch refuses the backward or runs a slow decomposition."""
+    if x.dtype not in FLOAT_TYPES or not ((is_plain(x) and not is_intercepted()) or _is_transformed(x)):
+        return _pytorch.fall_back(x, arguments)
+    widened = _pytorch.autocast(op, x)
+    if widened is x and not is_channels_last(x.shape, x.stride()):
+        return apply(op, (x,))
+    dtype, channels_last = _deterministic_result(
+        op.mode, op.antialias, x.shape[1], x.dtype, x.device, widened is not x
+    )
+    y = apply(op, (widened if dtype == widened.dtype else x,))
+    return y if channels_last else y.to(memory_format=torch.contiguous_format)
+
+
+@functools.cache
+def _deterministic_result(
+    mode: str, antialias: bool, channels: int, dtype: torch.dtype, device: torch.device, autocast: bool
+) -> tuple[torch.dtype, bool]:
+    """The type that PyTorch gives in that mode, and whether it keeps channels last."""
+    x = torch.empty(2, channels, 2, 2, dtype=dtype, device=device, memory_format=torch.channels_last)
+    y = _pytorch.interpolate(x, 3, mode=mode, antialias=antialias)
+    return y.dtype, y.stride(1) == 1

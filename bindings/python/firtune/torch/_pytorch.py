@@ -1,4 +1,4 @@
-"""PyTorch's own resize: its function, its kernels, and where they depart from firtune's rule."""
+"""PyTorch's own interpolate: its function, its kernels, and where they depart from firtune's rule."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ import gc
 import inspect
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
 from firtune.torch import _explain
-from firtune.torch._operators import Interpolate
+
+if TYPE_CHECKING:
+    from firtune.torch._interpolate import Interpolate
 
 
 def _find_function() -> Any:
-    """Another library may have put a wrapper in its place."""
+    """PyTorch's own F.interpolate, even where another library has replaced it with a wrapper."""
     found = inspect.unwrap(torch.nn.functional.interpolate)
     names = vars(torch.nn.functional)
     if getattr(found, "__globals__", None) is names:
@@ -37,8 +39,8 @@ interpolate.__annotations__ = function.__annotations__
 interpolate.__doc__ = function.__doc__
 
 
-def hand_over(x: Tensor, arguments: tuple[Any, ...]) -> Tensor:
-    """`arguments` are the function's, after the tensor."""
+def fall_back(x: Tensor, arguments: tuple[Any, ...]) -> Tensor:
+    """Runs PyTorch's function. `arguments` are those after the tensor."""
     if _explain.listeners and not torch._C._is_torch_function_mode_enabled():
         _explain.note_pytorch(x, _explain.NOT_COVERED)
     return interpolate(x, *arguments)
@@ -65,7 +67,7 @@ def kernel_call(op: Interpolate) -> tuple[Callable[..., Tensor], tuple[Any, ...]
 
 @functools.cache
 def _autocast_widens(mode: str, antialias: bool, on_gpu: bool) -> bool:
-    """It depends on the release."""
+    """Whether autocast runs this kernel in float32, which depends on PyTorch's release."""
     name, key = "aten::" + _KERNELS[mode, antialias], "AutocastCUDA" if on_gpu else "AutocastCPU"
     has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
     return has_kernel(name, key) or has_kernel(name + ".vec", key)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import torch
 
-from firtune.torch._operators import Interpolate
+from firtune.torch._interpolate import Interpolate, is_channels_last
 
 
 class _Call(NamedTuple):
@@ -27,7 +27,7 @@ def pytorch_is_faster(
     op: Interpolate, shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype, on_gpu: bool
 ) -> tuple[bool, bool]:
     """For the forward alone, and with its backward."""
-    planes, channels_last = shape[0] * shape[1], shape[1] > 1 and op.gives_channels_last(shape, strides)
+    planes, channels_last = shape[0] * shape[1], shape[1] > 1 and is_channels_last(shape, strides)
     call = _Call(
         kind="antialias" if op.antialias else op.mode.removesuffix("-exact"),
         planes=planes,

@@ -1,81 +1,41 @@
-"""The operators in terms of PyTorch's own, for ONNX and for whatever the library cannot run.
-
-Nothing here branches on the input's sizes, so they stay free in an exported graph.
-"""
+"""interpolate and its transpose, composed of PyTorch's operators."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import conv2d, pad
 
-from firtune.torch._operators import Interpolate, Operator, Upfirdn2d, filter_size
 from firtune.torch._pytorch import kernel_call
 
+if TYPE_CHECKING:
+    from firtune.torch._interpolate import Interpolate
 
-def compose(op: Operator, x: Tensor, f: Tensor | None) -> Tensor:
+
+def compose(op: Interpolate, x: Tensor) -> Tensor:
     wide = x if x.dtype == torch.float64 else x.float()
-    guard = torch._C._DisableAutocast()  # PyTorch 2.0 cannot use it in a `with`
-    try:
-        if isinstance(op, Upfirdn2d):
-            y = _upfirdn2d(op, wide, f)
-        elif _is_onnx_resize(op):
-            kernel, arguments = kernel_call(op)
-            y = kernel(wide, *arguments)
-        else:
-            y = _resize(op, wide)
-    finally:
-        del guard
-    return y.to(x.dtype)
+    if _matches_onnx_resize(op):
+        kernel, arguments = kernel_call(op)
+        return kernel(wide, *arguments).to(x.dtype)
+    return _by_gathers(op, wide).to(x.dtype)
 
 
-def _is_onnx_resize(op: Interpolate) -> bool:
+def _matches_onnx_resize(op: Interpolate) -> bool:
     """Whether both exporters turn PyTorch's operator into a Resize that reads the same inputs."""
-    if op.backward or op.antialias or op.mode == "nearest-exact":
+    if op.transposed or op.antialias or op.mode == "nearest-exact":
         return False
     whole_factors = op.scale_factor is not None and all(factor % 1 == 0 for factor in op.scale_factor)
     return op.mode != "nearest" or whole_factors
 
 
-def _upfirdn2d(op: Upfirdn2d, x: Tensor, f: Tensor | None) -> Tensor:
-    (up_x, up_y), (down_x, down_y) = op.up, op.down
-    batch, channels, height, width = x.shape
-    y = x.reshape(batch * channels, 1, height, width)
-    if up_x > 1 or up_y > 1:
-        y = pad(y.reshape(batch * channels, height, 1, width, 1), [0, up_x - 1, 0, 0, 0, up_y - 1])
-        y = y.reshape(batch * channels, 1, height * up_y, width * up_x)
-    y = _pad_and_crop(y, op.padding)
-    if f is None:
-        y = y[:, :, ::down_y, ::down_x]
-    else:
-        filter_size(f)
-        taps = f.to(x.dtype) if op.flip_filter else f.to(x.dtype).flip(list(range(f.ndim)))
-        if f.ndim == 2:
-            y = conv2d(y, taps[None, None], stride=(down_y, down_x))
-        else:
-            y = conv2d(y, taps[None, None, None], stride=(1, down_x))
-            y = conv2d(y, taps[None, None, :, None], stride=(down_y, 1))
-    y = y.reshape(batch, channels, y.shape[2], y.shape[3])
-    return y if op.gain == 1 else y * op.gain
-
-
-def _pad_and_crop(x: Tensor, padding: Any) -> Tensor:
-    """Pads first, since a crop may reach into the other side's padding."""
-    if all(isinstance(side, int) for side in padding) and min(padding) >= 0:
-        return pad(x, list(padding)) if any(padding) else x
-    added = [(side + abs(side)) // 2 for side in padding]
-    return pad(pad(x, added), [side - more for side, more in zip(padding, added)])
-
-
-def _resize(op: Interpolate, x: Tensor) -> Tensor:
+def _by_gathers(op: Interpolate, x: Tensor) -> Tensor:
     """One axis at a time, by the rule of docs/operators.md."""
     given, wanted = [[_scalar(length, x) for length in sizes] for sizes in (x.shape[2:], op.size)]
     unchanged = [given[axis] == wanted[axis] for axis in (0, 1)]
     nearest = op.mode.startswith("nearest")
     for axis in 0, 1:
-        n, m = (wanted[axis], given[axis]) if op.backward else (given[axis], wanted[axis])
+        n, m = (wanted[axis], given[axis]) if op.transposed else (given[axis], wanted[axis])
         real = torch.float32 if nearest else x.dtype
         if op.align_corners:
             scale = (n - 1).to(real) / (m - 1).clamp(min=1).to(real) * (m > 1).to(real)
@@ -86,7 +46,7 @@ def _resize(op: Interpolate, x: Tensor) -> Tensor:
         if not op.antialias:
             copies = unchanged[axis] if nearest else unchanged[0] & unchanged[1]
             scale = torch.where(copies, torch.ones_like(scale), scale)
-        outputs = torch.arange(x.shape[2 + axis] if op.backward else op.size[axis], device=x.device)
+        outputs = torch.arange(x.shape[2 + axis] if op.transposed else op.size[axis], device=x.device)
         x = x.transpose(2 + axis, 3)
         if nearest:
             positions = scale * (outputs.to(real) + (0.5 if op.mode == "nearest-exact" else 0))
@@ -116,7 +76,7 @@ def _band(
         weights = _weight(op, inputs - position)
     else:
         # The scale is at most n / (m - 1), which is at most 2n / m.
-        length, count = (wanted, given) if op.backward else (given, wanted)
+        length, count = (wanted, given) if op.transposed else (given, wanted)
         stretch, centre = scale.clamp(min=1), scale * (outputs + 0.5)
         steps = torch.arange(4 * radius * length // count + 2 * radius + 2, device=n.device).double()
         inputs = (centre - radius * stretch + 0.5).floor().clamp(min=0) + steps
@@ -136,7 +96,7 @@ def _weight(op: Interpolate, offset: Tensor) -> Tensor:
 
 def _along_rows(op: Interpolate, x: Tensor, length: Any, inputs: Tensor, weights: Tensor | None) -> Tensor:
     """Gathers for a forward, and scatters for a backward. No NaN passes a weight of zero."""
-    if op.backward:
+    if op.transposed:
         terms = x if weights is None else _weighted(x.unsqueeze(4), weights).flatten(3)
         zeros = x.new_zeros(x.shape[0], x.shape[1], x.shape[2], length)
         return zeros.scatter_add(3, inputs.flatten().expand_as(terms), terms)

@@ -1,7 +1,7 @@
-"""A patched resize while torch.compile traces it.
+"""What a patched F.interpolate does while torch.compile traces it.
 
 Dynamo keeps F.interpolate as one node, just as without patch(). The node runs here when the graph is traced
-down to operators, and becomes an operator of firtune's that Inductor may still take back.
+down to operators, and becomes an operator of firtune's that Inductor may still replace with its own code.
 """
 
 from __future__ import annotations
@@ -17,24 +17,35 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from firtune.torch import _context, _pytorch
-from firtune.torch._operators import DTYPES, Fusible
-from firtune.torch._resize import SEQUENCES, comes_from_data, fits, forward_of, hint
+from firtune.torch._interpolate import (
+    SEQUENCES,
+    Fusible,
+    has_data_dependent_size,
+    parse_arguments,
+    size_hint,
+    within_limits,
+)
+from firtune.torch._operator import FLOAT_TYPES
 
 
 def interpolate(x: Tensor, arguments: tuple[Any, ...]) -> Tensor:
     """`x` is a fake tensor, and `arguments` are the rest of F.interpolate's."""
     size, factor, *others = arguments
-    if not _is_compiling_to_run_here() or comes_from_data(x, size):
+    if not _may_use_firtune() or has_data_dependent_size(x, size):
         return _pytorch.interpolate(x, *arguments)
     # By the sizes' present values, so that the graph gets no guard that PyTorch's would not have.
-    shape = [hint(length) for length in x.shape]
-    size = [hint(length) for length in size] if isinstance(size, SEQUENCES) else hint(size)
-    op = forward_of(shape, size, factor, *others) if x.dtype in DTYPES and (x.is_cuda or x.is_cpu) else None
-    # A free length is at least 2.
+    shape = [size_hint(length) for length in x.shape]
+    size = [size_hint(length) for length in size] if isinstance(size, SEQUENCES) else size_hint(size)
+    op = (
+        parse_arguments(shape, size, factor, *others)
+        if x.dtype in FLOAT_TYPES and (x.is_cuda or x.is_cpu)
+        else None
+    )
+    # A symbolic length is at least 2.
     shortest = [2 if isinstance(length, torch.SymInt) else length for length in x.shape]
     if (
         op is None
-        or not fits(op, shape)
+        or not within_limits(op, shape)
         or _pytorch.factor_is_ignored(op, shortest)
         or (x.is_cpu and _pytorch.cpu_lacks(op, x.dtype))
         or not _tag_caches()
@@ -42,14 +53,15 @@ def interpolate(x: Tensor, arguments: tuple[Any, ...]) -> Tensor:
         return _pytorch.interpolate(x, *arguments)
     from firtune.torch import _inductor  # noqa: F401 (it registers its pass)
 
-    # Only its description is used. In a compiled graph that is not always the eager one.
+    # For PyTorch's shape, type and strides, which in a compiled graph may differ from the eager ones.
     like = _pytorch.interpolate(x.detach(), *arguments)
-    y = Fusible(*op._replace(size=tuple(like.shape[2:]))).dispatch(x.to(like.dtype), None)
+    op = Fusible(*op._replace(size=tuple(like.shape[2:])))
+    y: Tensor = op.registered()(x.to(like.dtype), *op)
     return y.contiguous(memory_format=torch._prims_common.suggest_memory_format(like))
 
 
-def _is_compiling_to_run_here() -> bool:
-    """An exported program keeps PyTorch's operator, so that it needs no firtune."""
+def _may_use_firtune() -> bool:
+    """Only in torch.compile: an exported program keeps PyTorch's operator, so that it needs no firtune."""
     return (
         _context.CAN_COMPILE
         and torch._guards.CompileContext.try_get() is not None
@@ -61,7 +73,7 @@ def _is_compiling_to_run_here() -> bool:
 
 @functools.cache
 def source_hash() -> str:
-    """Of the code that decides what a traced call becomes."""
+    """A hash of this package's code, which decides what a traced call becomes."""
     files = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 

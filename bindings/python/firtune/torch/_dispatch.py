@@ -1,0 +1,241 @@
+"""Routes a call of any operator: to the library, through autograd, or through torch.ops.firtune.
+
+A plain eager call goes straight to the library, since the dispatcher costs tens of microseconds for an
+operator written in Python. Whatever watches or rewrites operators gets the registered one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch._decomp
+from torch import Tensor
+from torch._C._autograd import _profiler_enabled
+from torch.autograd import forward_ad
+
+from firtune.torch import _context
+from firtune.torch._context import is_compiling, is_intercepted, is_plain
+from firtune.torch._launch import launch
+from firtune.torch._operator import Inputs, Operator, Result, checked_empty_result, map_outputs
+
+Execute = Callable[[Operator, Inputs], Result]
+
+
+def apply(op: Operator, inputs: Inputs) -> Result:
+    """Runs the operator, in whatever way the tensors and PyTorch's present state call for."""
+    if is_compiling():
+        return op.registered()(*inputs, *op)
+    for x in inputs:
+        if x is not None and not is_plain(x):
+            break
+    else:
+        if not is_intercepted():
+            return apply_eagerly(op, inputs)
+    if torch._C._are_functorch_transforms_active() and not _context.is_functionalizing():
+        return _TransformableFunction.apply(*inputs, _Call(op, apply))  # type: ignore[no-untyped-call]
+    if _context.is_tracing_for_onnx():
+        return _compose(op, inputs)
+    if _is_unreadable(inputs):  # inference mode skips the registered autograd kernel, which also checks
+        return _run_unreadable(op, inputs)
+    return op.registered()(*inputs, *op)
+
+
+def apply_eagerly(op: Operator, inputs: Inputs, execute: Execute = launch) -> Result:
+    """For plain tensors in a call that nothing intercepts. It adds autograd to `execute`."""
+    if _profiler_enabled():  # the profiler learns of a call, its name and its shapes from the dispatcher
+        execute = _below_autograd
+    for x in inputs:
+        if x is not None and x.requires_grad and torch.is_grad_enabled():
+            break
+    else:
+        if forward_ad._current_level < 0:
+            return execute(op, inputs)
+    return _apply_function(*inputs, _Call(op, execute))
+
+
+def _below_autograd(op: Operator, inputs: Inputs) -> Result:
+    guard = torch._C._AutoDispatchBelowAutograd()  # PyTorch 2.0 cannot use it in a `with`
+    try:
+        return op.registered()(*inputs, *op)
+    finally:
+        del guard
+
+
+# Autograd
+
+
+class _Call:
+    """A function's last argument. Not a tuple: torch.func would look into one, and jit.trace refuses one."""
+
+    __slots__ = ("execute", "op")
+
+    def __init__(self, op: Operator, execute: Execute) -> None:
+        self.op, self.execute = op, execute
+
+
+def _set_up(ctx: Any, op: Operator, inputs: Inputs, result: Result) -> None:
+    ctx.op = op
+    ctx.set_materialize_grads(False)
+    op.save(ctx, inputs, result)
+    if forward_ad._current_level >= 0:
+        ctx.save_for_forward(*inputs)
+
+
+class _Function(torch.autograd.Function):
+    """Its arguments are the inputs, and then a `_Call`."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Result:
+        inputs, call = arguments[:-1], arguments[-1]
+        result = call.execute(call.op, inputs)
+        _set_up(ctx, call.op, inputs, result)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        for gradient in gradients:
+            if gradient is not None:
+                return *ctx.op.backward(ctx, gradients), None
+        return (None,) * len(ctx.needs_input_grad)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor | None) -> Result:
+        return ctx.op.jvp(ctx.saved_tensors, tangents[:-1])
+
+
+# Function.apply, less its checks for torch.func, which take a tenth of a small call.
+_apply_function: Callable[..., Result] = super(torch.autograd.Function, _Function).apply
+
+
+class _TransformableFunction(_Function):
+    """The form that torch.func needs. PyTorch inspects its signature at every call, which is slow."""
+
+    @staticmethod
+    def forward(*arguments: Any) -> Result:
+        call = arguments[-1]
+        return call.execute(call.op, arguments[:-1])
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Result) -> None:
+        _set_up(ctx, inputs[-1].op, inputs[:-1], output)
+
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[Any, ...], *arguments: Any) -> tuple[Result, Any]:
+        result = _vmap(arguments[-1].op, arguments[:-1], in_dims[:-1], info.batch_size)
+        return result, map_outputs(lambda _: 0, result)
+
+
+def _outputs_are_batched(op: Operator, inputs: Inputs) -> bool:
+    return all(operand.batched for operand in op.operands[len(inputs) :])
+
+
+def _vmap(op: Operator, inputs: Inputs, dims: tuple[Any, ...], count: int) -> Result:
+    """One call on a longer batch where the operands allow that, and else `count` calls."""
+    batched = [operand.batched for operand in op.operands]
+    if not _outputs_are_batched(op, inputs) or any(d is not None and not b for d, b in zip(dims, batched)):
+        calls = [
+            tuple(x if d is None else x.select(d, i) for x, d in zip(inputs, dims)) for i in range(count)
+        ]
+        return map_outputs(lambda *outputs: torch.stack(outputs), *(apply(op, one) for one in calls))
+    joined = list(inputs)
+    for i, (x, dim) in enumerate(zip(inputs, dims)):
+        if x is not None and batched[i]:
+            x = x.expand(count, *x.shape) if dim is None else x.movedim(dim, 0)
+            joined[i], leading_axes = x.flatten(0, 1), x.shape[:2]
+    return map_outputs(lambda y: torch.unflatten(y, 0, leading_axes), apply(op, tuple(joined)))
+
+
+# Tensors that the library cannot read
+
+
+def _is_unreadable(inputs: Inputs) -> bool:
+    """Whether one is on another kind of device, or has its own __torch_dispatch__."""
+    return any(
+        x.device.type not in ("cpu", "cuda", "meta")
+        or (_context.is_subclass(x) and torch._C._dispatch_keys(x).has(torch._C.DispatchKey.Python))
+        for x in inputs
+        if x is not None
+    )
+
+
+def _run_unreadable(op: Operator, inputs: Inputs) -> Result:
+    return _on_each_rank(op, inputs) if hasattr(inputs[0], "device_mesh") else _compose(op, inputs)
+
+
+def _compose(op: Operator, inputs: Inputs) -> Result:
+    guard = torch._C._DisableAutocast()  # PyTorch 2.0 cannot use it in a `with`
+    try:
+        return op.compose(inputs)
+    finally:
+        del guard
+
+
+def _on_each_rank(op: Operator, inputs: Inputs) -> Result:
+    """For a DTensor, whose convolution serves only special cases. A split batch stays split."""
+    from torch.distributed.tensor import DTensor, Partial, Replicate
+
+    first = inputs[0]
+    mesh, may_split = first.device_mesh, _outputs_are_batched(op, inputs)
+    places = [place if may_split and place.is_shard(0) else Replicate() for place in first.placements]
+
+    def to_local(x: Any, batched: bool) -> Any:
+        x = x if isinstance(x, DTensor) else DTensor.from_local(x, mesh)
+        if batched:
+            return x.redistribute(mesh, places).to_local()
+        # Each rank gets all of it, and gives a partial sum of its gradient.
+        summed = [Partial() if place.is_shard() else place for place in places]
+        return x.redistribute(mesh, [Replicate()] * mesh.ndim).to_local(grad_placements=summed)
+
+    def from_local(y: Tensor) -> Tensor:
+        y = y.contiguous()
+        shape = torch.Size([first.shape[0], *y.shape[1:]]) if may_split else y.shape
+        return DTensor.from_local(y, mesh, places, shape=shape, stride=y.stride())
+
+    local = [None if x is None else to_local(x, operand.batched) for x, operand in zip(inputs, op.operands)]
+    return map_outputs(from_local, op.registered()(*local, *op))
+
+
+# torch.ops.firtune. `torch.library.custom_op` would import Dynamo, which is slow.
+
+_library: Any = torch.library.Library("firtune", "DEF")  # type: ignore[no-untyped-call]
+
+
+def _autograd_kernel(op: Operator, inputs: Inputs) -> Result:
+    if _is_unreadable(inputs):
+        return _run_unreadable(op, inputs)
+    return apply_eagerly(op, inputs, _below_autograd)
+
+
+def register(name: str, schema: str, operator_type: Any) -> None:
+    """Defines `name`, or `name.overload`. The schema's arguments are the inputs, then the type's fields."""
+    field_count = len(operator_type._fields)
+
+    def kernel(execute: Execute) -> Callable[..., Result]:
+        def call(*arguments: Any) -> Result:
+            input_count = len(arguments) - field_count
+            fields = [tuple(one) if isinstance(one, list) else one for one in arguments[input_count:]]
+            return execute(operator_type(*fields), arguments[:input_count])
+
+        return call
+
+    # The output's strides follow the input's, so the compiler must keep the order that it traced.
+    tags = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_fixed_stride_order) if _context.CAN_COMPILE else ()
+    _library.define(name + schema, **({"tags": tags} if tags else {}))
+    kernels: dict[str, Execute] = {
+        "CPU": launch,
+        "CUDA": launch,
+        "Meta": checked_empty_result,
+        "Autograd": _autograd_kernel,
+        "CompositeExplicitAutograd": _compose,
+        "FuncTorchDynamicLayerFrontMode": _compose,
+    }
+    for key, execute in kernels.items():
+        _library.impl(name, kernel(execute), key)
+
+    # The ONNX exporter uses the decomposition. Fake tensors would too, but for the entry in meta_table.
+    packet, _, overload = name.partition(".")
+    registered = getattr(getattr(torch.ops.firtune, packet), overload or "default")
+    torch._decomp.decomposition_table[registered] = kernel(_compose)
+    torch._decomp.meta_table[registered] = kernel(checked_empty_result)
