@@ -251,7 +251,7 @@ class Interpolate(NamedTuple):
 
     def registered(self) -> Callable[..., Any]:
         ops = torch.ops.firtune
-        return (ops.interpolate_backward if self.transposed else ops.interpolate).default  # type: ignore[no-any-return]
+        return (ops.interpolate_backward if self.transposed else ops.interpolate).default
 
     def fields(self, inputs: Inputs) -> Mapping[str, Any]:
         if self.mode not in MODES:

@@ -41,7 +41,8 @@ def upfirdn2d(
     if f is not None and not (isinstance(f, Tensor) and f.dtype == torch.float32):
         f = _convert_filter(f, x)
     op = Upfirdn2d(pair("up", up), pair("down", down), sides(padding), bool(flip_filter), float(gain))
-    return apply(op, (x, f))
+    y: Tensor = apply(op, (x, f))
+    return y
 
 
 def _convert_filter(f: Tensor, x: Tensor) -> Tensor:
@@ -217,7 +218,7 @@ class Upfirdn2d(NamedTuple):
         return _OPERANDS
 
     def registered(self) -> Callable[..., Any]:
-        return torch.ops.firtune.upfirdn2d.default  # type: ignore[no-any-return]
+        return torch.ops.firtune.upfirdn2d.default
 
     def fields(self, inputs: Inputs) -> Mapping[str, Any]:
         return self._asdict()
