@@ -16,22 +16,23 @@ struct DTypeFacts {
   int bytes;
   double roundoff;       // the largest relative error of rounding to nearest; 0 for integers
   double smallest_step;  // the spacing of the subnormal numbers
+  double largest;
 };
 
 constexpr DTypeFacts facts(DType dtype) {
   switch (dtype) {
     case DType::float16:
-      return {"float16", 2, 0x1p-11, 0x1p-24};
+      return {"float16", 2, 0x1p-11, 0x1p-24, 65504};
     case DType::bfloat16:
-      return {"bfloat16", 2, 0x1p-8, 0x1p-133};
+      return {"bfloat16", 2, 0x1p-8, 0x1p-133, 0x1.FEp127};
     case DType::float32:
-      return {"float32", 4, 0x1p-24, 0x1p-149};
+      return {"float32", 4, 0x1p-24, 0x1p-149, 0x1.FFFFFEp127};
     case DType::uint8:
-      return {"uint8", 1, 0, 0};
+      return {"uint8", 1, 0, 0, 255};
     case DType::float64:
       break;
   }
-  return {"float64", 8, 0x1p-53, 0x1p-1074};
+  return {"float64", 8, 0x1p-53, 0x1p-1074, 0x1.FFFFFFFFFFFFFp1023};
 }
 
 constexpr int size_of(DType dtype) { return facts(dtype).bytes; }

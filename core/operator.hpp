@@ -70,7 +70,8 @@ inline constexpr int kMaxOutputs = 4;
 struct Operand {
   std::string name;
   bool written = false;
-  // For an optional operand, the field that says whether it is there: a flag, or its sizes.
+  // The field that follows from this operand, if any: a flag that says whether it is there, its length, or
+  // its sizes.
   std::string given_by;
   // The types that a caller may choose from. With none, it has the one that Operator::tensors gives it.
   std::vector<DType> dtypes;

@@ -8,12 +8,14 @@ std::span<const EmbeddedFile> embedded_kernels();
 
 std::vector<Family> upfirdn2d_families();
 std::vector<Family> interpolate_families();
+std::vector<Family> filtered_snake_families();
 
 std::vector<Family> builtin_families() {
   std::vector<Family> all;
   for (const auto families_of_operator : {
            upfirdn2d_families,
            interpolate_families,
+           filtered_snake_families,
        }) {
     for (Family& family : families_of_operator()) all.push_back(std::move(family));
   }

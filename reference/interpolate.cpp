@@ -122,7 +122,7 @@ Terms terms(const AxisMatrices& y, const AxisMatrices& x) {
 Terms terms(const Problem& problem) { return terms(matrices(problem, 0), matrices(problem, 1)); }
 
 Draw draw(const Problem& problem, int /*input*/, bool holes) {
-  return holes ? draw_with_holes(problem.input(), terms(problem)) : random_value;
+  return holes ? draw_with_holes(problem.input(), terms(problem)) : random_values();
 }
 
 // An infinity or a NaN reaches an output through each weight that is not zero.

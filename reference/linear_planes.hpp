@@ -45,9 +45,7 @@ inline Tolerance sums_in_16_bits(const Problem& problem, const Terms& terms) {
 inline Draw draw_with_holes(const Tensor& image, const Terms& terms) {
   const std::int64_t window =
       std::min(terms.along_y, image.height()) * std::min(terms.along_x, image.width());
-  return [spacing = std::max<std::int64_t>(3 * window, 16)](std::uint64_t bits) {
-    return random_value_or_hole(bits, spacing);
-  };
+  return random_values_with_holes(std::max<std::int64_t>(3 * window, 16));
 }
 
 // The plane between the pass along x and that along y.

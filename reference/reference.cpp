@@ -9,8 +9,11 @@ namespace ft {
 
 Reference upfirdn2d_reference();
 Reference interpolate_reference();
+Reference filtered_snake_reference();
 
-References builtin_references() { return {upfirdn2d_reference(), interpolate_reference()}; }
+References builtin_references() {
+  return {upfirdn2d_reference(), interpolate_reference(), filtered_snake_reference()};
+}
 
 const Reference& reference_for(const Problem& problem, const References& references) {
   for (const Reference& reference : references) {
@@ -24,11 +27,17 @@ double random_value(std::uint64_t bits) {
   return (bits & 1) != 0 ? size : -size;
 }
 
-double random_value_or_hole(std::uint64_t bits, std::uint64_t spacing) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  constexpr std::array kHoles{std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity};
-  const std::uint64_t rest = bits >> 1;
-  return rest % spacing == 0 ? kHoles[rest / spacing % kHoles.size()] : random_value(bits);
+Draw random_values(double scale) {
+  return [scale](std::uint64_t bits, std::int64_t /*offset*/) { return scale * random_value(bits); };
+}
+
+Draw random_values_with_holes(std::uint64_t spacing) {
+  return [spacing](std::uint64_t bits, std::int64_t /*offset*/) {
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    constexpr std::array kHoles{std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity};
+    const std::uint64_t rest = bits >> 1;
+    return rest % spacing == 0 ? kHoles[rest / spacing % kHoles.size()] : random_value(bits);
+  };
 }
 
 }  // namespace ft

@@ -27,7 +27,8 @@ struct SliceAxes {
 
 // For each element, the interval value +- radius. It comes before the rounding to the output's type, which
 // the checker adds. So a radius of 0 asks for an exact integer, and an interval that spans two branches lets
-// a kernel take either. Where the value is an infinity or a NaN, the output must be the same.
+// a kernel take either. Where the value is an infinity or a NaN, the output must be the same; or with an
+// infinite radius, any of those.
 struct Intervals {
   std::vector<double> value;
   std::vector<double> radius;
@@ -40,8 +41,8 @@ struct Tolerance {
   double absolute;
 };
 
-// One test value from 64 random bits.
-using Draw = std::function<double(std::uint64_t bits)>;
+// One test value, from 64 random bits and the element's offset in its tensor.
+using Draw = std::function<double(std::uint64_t bits, std::int64_t offset)>;
 
 // By input, a slice's elements in row-major order; none for an input that is absent.
 using SliceInputs = std::span<const std::vector<double>>;
@@ -73,7 +74,9 @@ const Reference& reference_for(const Problem& problem, const References& referen
 
 // From 1/128 to 1 in size, so that even float16 can scale it exactly; of either sign.
 double random_value(std::uint64_t bits);
-// The same, but one in `spacing` is an infinity or a NaN.
-double random_value_or_hole(std::uint64_t bits, std::uint64_t spacing);
+// Those, times `scale`.
+Draw random_values(double scale = 1);
+// Those, but one in `spacing` is an infinity or a NaN.
+Draw random_values_with_holes(std::uint64_t spacing);
 
 }  // namespace ft

@@ -76,12 +76,12 @@ Terms terms(const Problem& problem) {
 Draw draw(const Problem& problem, int input, bool holes) {
   const auto [along_y, along_x] = terms(problem);
   if (input == Upfirdn2d::kInput)
-    return holes ? draw_with_holes(problem.input(), terms(problem)) : random_value;
+    return holes ? draw_with_holes(problem.input(), terms(problem)) : random_values();
   const auto& op = problem.as<Upfirdn2d>();
   const double product = 1 / (std::sqrt(static_cast<double>(along_y * along_x)) *
                               std::clamp(std::abs(op.gain), 0x1p-60, 0x1p60));
   const double tap = op.filter == FilterForm::separable ? std::sqrt(product) : product;
-  return [tap](std::uint64_t bits) { return tap * random_value(bits); };
+  return random_values(tap);
 }
 
 // An infinity or a NaN reaches an output through each tap, even one of zero.

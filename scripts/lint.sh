@@ -35,7 +35,7 @@ while IFS= read -r -d '' file; do
   case $file in
     bindings/tensorflow/*) echo "$file -- -std=c++17 -DNDEBUG -Iselector/include -isystem '$tensorflow'" ;;
     scripts/lint/*) echo "$file -- ${plugin_flags[*]}" ;;
-    examples/*) echo "$file -p $work" ;;
+    examples/* | tests/released/*) echo "$file -p $work" ;;
     *) echo "$file -p $work ${header_flags[*]/#/--extra-arg=} --extra-arg=-include-pch '--extra-arg=$headers'" ;;
   esac
 done < <(files "${@:-*.cpp}") >"$work/arguments"

@@ -2,12 +2,8 @@
 
 #include "kernels/cpu/loops.hpp"
 
-#include <array>
+#include "kernels/cpu/targets.hpp"
 
-#include "device/cpu/instruction_set.hpp"
-
-// Only those of InstructionSet: each costs build time, and the loops need vectors of a known length.
-#define HWY_DISABLED_TARGETS ~(HWY_SCALAR | HWY_EMU128 | HWY_SSE4 | HWY_AVX2 | HWY_AVX3 | HWY_NEON)
 #define HWY_TARGET_INCLUDE "kernels/cpu/loops.cpp"
 #include <hwy/foreach_target.h>
 
@@ -47,11 +43,7 @@ constexpr Loops kLoops[4]{loops_of<Half>(kLoops + 2), loops_of<BFloat16>(kLoops 
 namespace ft::cpu {
 
 const Loops& loops_for(DType dtype, const DeviceIdentity& device) {
-  // By InstructionSet. One that is not built, since the compiler may assume a better, is null.
-  const std::array<const Loops(*)[4], 5> built{nullptr, HWY_CHOOSE_SSE4(kLoops), HWY_CHOOSE_AVX2(kLoops),
-                                               HWY_CHOOSE_AVX3(kLoops), HWY_CHOOSE_NEON(kLoops)};
-  const auto* const loops = built[static_cast<int>(instruction_set_of(device))];
-  return (loops != nullptr ? *loops : HWY_STATIC_DISPATCH(kLoops))[static_cast<int>(dtype)];
+  return FT_BUILT_FOR(device, kLoops)[static_cast<int>(dtype)];
 }
 
 }  // namespace ft::cpu

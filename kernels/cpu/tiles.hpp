@@ -63,9 +63,9 @@ std::vector<Launch> with_page_advice(const Tensor& output, Launch tiles);
 
 template <class Kernel>
 std::vector<Launch> launches_of(const Problem& problem, const typename Kernel::Params& params,
-                                std::vector<Binding> arguments) {
+                                const std::vector<Binding>& arguments) {
   return with_page_advice(problem.output(), {.call = CpuCall{run_tiles<Kernel>, params.tiling.tasks()},
-                                             .arguments = std::move(arguments),
+                                             .arguments = arguments,
                                              .parameters = bytes_of(params)});
 }
 

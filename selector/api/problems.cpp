@@ -125,8 +125,9 @@ std::any values_of(const std::vector<firtune_field>& given, const Operator& op,
     const auto field = std::ranges::find(op.fields, op.operands[i].given_by, &Field::name);
     if (field == op.fields.end() || operands[i].rank == 0) continue;
     const Shape sizes = sizes_of(operands[i]);
-    object[field->name] =
-        field->kind == FieldKind::flag ? Json(true) : Json(Integers{sizes.begin(), sizes.end()});
+    object[field->name] = field->kind == FieldKind::flag      ? Json(true)
+                          : field->kind == FieldKind::integer ? Json(sizes[0])
+                                                              : Json(Integers{sizes.begin(), sizes.end()});
   }
   return read_values(Fields{object}, op);
 }

@@ -132,6 +132,35 @@ T exchange(T value, int apart) {
   return gathered(value)[threadIdx.x % 32 ^ apart];
 }
 
+template <class T>
+T from_lane_before(T value) {
+  return gathered(value)[threadIdx.x % 32 == 0 ? 0 : threadIdx.x % 32 - 1];
+}
+
+template <class T>
+T from_lane_after(T value) {
+  return gathered(value)[threadIdx.x % 32 == 31 ? 31 : threadIdx.x % 32 + 1];
+}
+
+inline bool in_any_lane(bool condition) {
+  const bool* lanes = gathered(condition);
+  for (int lane = 0; lane < 32; ++lane) condition = condition || lanes[lane];
+  return condition;
+}
+
+inline float exp(float value) { return __builtin_expf(value); }
+inline double exp(double value) { return __builtin_exp(value); }
+inline double sin(double angle) { return __builtin_sin(angle); }
+inline double cos(double angle) { return __builtin_cos(angle); }
+
+// As coarse as the GPU's near zero.
+inline float hardware_sine(float angle) {
+  return __builtin_roundf(__builtin_sinf(angle) * 0x1p21F) * 0x1p-21F;
+}
+inline float hardware_cosine(float angle) {
+  return __builtin_roundf(__builtin_cosf(angle) * 0x1p21F) * 0x1p-21F;
+}
+
 // As the PTX manual lays out mma.m16n8k16.
 template <class T>
 void multiply_add(const unsigned (&left)[4], const unsigned (&right)[2], float (&sums)[4]) {

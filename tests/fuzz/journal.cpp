@@ -16,7 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     if (record.trial.problem.class_label().empty()) std::abort();
   };
   try {
-    ft::read_journal("/proc/self/fd/" + std::to_string(file), builtin_operators(), take,
+    ft::read_journal("/proc/self/fd/" + std::to_string(file), ft::builtin_operators(), take,
                      [](const std::string&) {});
   } catch (const ft::InputError&) {
     return 0;

@@ -71,5 +71,14 @@ INSTANTIATE_TEST_SUITE_P(
         "'op':'interpolate','mode':'bicubic','antialias':true,'shape':[1,2,1,4194304],'size':[2,1]",
         "'op':'interpolate','mode':'bicubic','shape':[1,2,1,3],'size':[4194304,2]"));
 
+INSTANTIATE_TEST_SUITE_P(
+    FilteredSnake, GpuExtremes,
+    testing::Values(
+        // Past 2^31 and 2^32 elements; and many more channels, or samples, than a grid's y takes.
+        "'op':'filtered_snake','dtype':'half','shape':[7,9600,65537]",
+        "'op':'filtered_snake_backward','dtype':'bf16','shape':[40,820,65536]",
+        "'op':'filtered_snake_backward','shape':[1,100000,7]",
+        "'op':'filtered_snake_backward','shape':[100000,2,9]"));
+
 }  // namespace
 }  // namespace ft

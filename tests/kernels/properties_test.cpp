@@ -79,8 +79,8 @@ TEST_P(Properties, BackwardIsTheExactTransposeForEveryPairOfLengths) {
       op.size = {along_rows ? 1 : m, along_rows ? m : 1};
       const auto problem = [&](bool backward, std::int64_t planes) {
         op.backward = backward;
-        const Problem made = Problem::dense(
-            op, DType::float32, {planes, 1, along_rows ? 1 : n, along_rows ? n : 1}, Layout::nchw);
+        Problem made = Problem::dense(op, DType::float32, {planes, 1, along_rows ? 1 : n, along_rows ? n : 1},
+                                      Layout::nchw);
         if (on_gpu())
           ahead.add(test_catalog().lower(test_catalog().default_config(made, device().info()), made,
                                          device().info()));

@@ -1,5 +1,6 @@
 #include "tests/support/families.hpp"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -76,6 +77,25 @@ std::vector<Problem> picked_interpolate() {
   return problems;
 }
 
+std::vector<Problem> picked_filtered_snake() {
+  std::vector<Problem> problems;
+  for (const char* op : {"filtered_snake", "filtered_snake_backward"}) {
+    for (const char* fields : {
+             // Whole runs, with several blocks to a channel; rows at each place of a vector; rows within one
+             // run.
+             "'shape':[2,2,2304]",
+             "'dtype':'half','shape':[2,9,77],'logscale':true,'alpha_dtype':'half','up_filter_dtype':'bf16'",
+             "'shape':[5,8,3]",
+             "'dtype':'double','shape':[2,8,1],'ratio':8,'up_taps':128,'down_taps':127",
+             "'shape':[0,3,5]",
+         }) {
+      problems.push_back(problem_from(fmt::format("'op':'{}',{}", op, fields)));
+    }
+  }
+  std::erase_if(problems, [](const Problem& problem) { return problem.empty(); });
+  return problems;
+}
+
 }  // namespace
 
 const Catalog& test_catalog() {
@@ -94,6 +114,8 @@ std::vector<Problem> sample_problems(int random) {
   for (int i = 0; i < random; ++i) problems.push_back(random_upfirdn2d(dice));
   for (const Problem& problem : picked_interpolate()) problems.push_back(problem);
   for (int i = 0; i < random; ++i) problems.push_back(random_interpolate(dice));
+  for (const Problem& problem : picked_filtered_snake()) problems.push_back(problem);
+  for (int i = 0; i < random / 2; ++i) problems.push_back(random_filtered_snake(dice));
   return problems;
 }
 

@@ -12,14 +12,16 @@ Shape random_strides(const Tensor& tensor, Layout layout, bool may_overlap, Dice
   Shape outer = tensor.sizes;
   for (std::int64_t& size : outer) size += dice.pick<std::int64_t>({0, 0, 1, 8});
   Shape strides = dense_strides(outer, layout);
-  const std::int64_t axis = dice.between(0, 3);
+  const auto axis = static_cast<int>(dice.between(0, tensor.rank() - 1));
+  const int last = tensor.rank() - 1;
   switch (dice.between(0, may_overlap ? 8 : 6)) {
     case 0:
       strides[axis] = -strides[axis];
       break;
     case 1:
-      strides = dense_strides({outer[0], outer[1], outer[3], outer[2]}, layout);
-      std::swap(strides[2], strides[3]);
+      std::swap(outer[last - 1], outer[last]);
+      strides = dense_strides(outer, layout);
+      std::swap(strides[last - 1], strides[last]);
       break;
     case 7:
       strides[axis] = 0;
@@ -126,6 +128,26 @@ Problem random_interpolate(Dice& dice) {
     op.size = {other[2], other[3]};
   }
   return with_random_operands(op, shape, dice);
+}
+
+Problem random_filtered_snake(Dice& dice) {
+  FilteredSnake op{
+      .backward = dice.one_in(2), .logscale = dice.one_in(2), .eps = dice.pick<double>({1e-9, 0, 0.1})};
+  if (!dice.one_in(3)) {
+    op.ratio = dice.pick<std::int64_t>({1, 2, 2, 3, 4, 8});
+    const std::int64_t most = dice.one_in(4) ? kMaxSnakeTaps : 7 * op.ratio;
+    op.given_up_taps = dice.between(2 * op.ratio, most);
+    op.given_down_taps = dice.between(op.ratio, most);
+  }
+  const std::int64_t length =
+      dice.one_in(3) ? 16 * dice.between(1, 20) : dice.between(1, dice.one_in(2) ? 20 : 600);
+  Problem problem =
+      with_random_operands(op, {dice.between(1, 3), dice.pick<std::int64_t>({1, 2, 4, 9}), length}, dice);
+  for (int i = 0; i < std::ssize(problem.operands()); ++i) {
+    if (problem.op().operands[i].small && dice.one_in(4))
+      problem.set_dtype(i, dice.pick<DType>({kFloatTypes.begin(), kFloatTypes.end()}), "dtype");
+  }
+  return problem;
 }
 
 }  // namespace ft

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "operators/filtered_snake.hpp"
 #include "operators/interpolate.hpp"
 #include "operators/upfirdn2d.hpp"
 
@@ -39,5 +40,7 @@ class Dice {
 Problem random_upfirdn2d(Dice& dice);
 // Likewise, for any mode, direction and ratio.
 Problem random_interpolate(Dice& dice);
+// Likewise, for either direction, and any ratio and taps.
+Problem random_filtered_snake(Dice& dice);
 
 }  // namespace ft

@@ -28,8 +28,8 @@ std::vector<Probe> toy_probes(const Problem& problem) {
 }
 
 Draw toy_draw(const Problem& /*problem*/, int input, bool holes) {
-  if (!holes || input == Toy::kBias) return random_value;
-  return [](std::uint64_t bits) { return random_value_or_hole(bits, 64); };
+  if (!holes || input == Toy::kBias) return random_values();
+  return random_values_with_holes(64);
 }
 
 std::vector<Intervals> toy_run(const Problem& problem, SliceInputs inputs) {

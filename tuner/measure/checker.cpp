@@ -69,6 +69,7 @@ Checker::Checker(Device& device, const References& references, const Problem& pr
     PassParams& params = held.stored.params;
     params.data = held.memory.data();
     params.strict = strict_limit(tensor->dtype);
+    params.largest = facts(tensor->dtype).largest;
     params.loose = loose ? Limit{loose->of_value, loose->of_radius, loose->absolute} : params.strict;
     if (written) against_reference_.push_back(params);
   }

@@ -99,8 +99,9 @@ struct PassParams {
   const double* radii;
   Limit strict;
   Limit loose;
-  u64 poison;  // what unwritten memory holds: one byte, repeated
-  i64 share;   // items per CPU task
+  double largest;  // the type's largest finite value. A result past it may be an infinity
+  u64 poison;      // what unwritten memory holds: one byte, repeated
+  i64 share;       // items per CPU task
 };
 
 // Walks a tensor in memory order, with no division after the first step.
@@ -179,8 +180,11 @@ FT_INLINE Findings compare(const PassParams& p, i64 first, i64 end, i64 step) {
     if (is_finite(expected)) {
       if (finite && error > found.worst * limit) found.worst = error / limit;
       if (error <= limit) return;  // false for NaN
+      const bool overflows = !finite && value * expected > 0 && absolute(expected) + limit > p.largest;
+      if (overflows) return;
       near = error <= allowed(p.loose);
-    } else if (value == expected || (is_nan(value) && is_nan(expected))) {
+    } else if (value == expected || (is_nan(value) && is_nan(expected)) ||
+               (!finite && !is_finite(radius) && !is_nan(radius) && bits != poison)) {
       return;
     }
     found.merge({0, 1, bits == poison, !finite, !near, 0, index, value, expected});

@@ -260,7 +260,7 @@ class TestDataMaker {
   // A random value follows from its address, so that elements which share one agree.
   [[nodiscard]] std::vector<double> input_slice(const Sliced& one, std::int64_t n, std::int64_t c) const {
     const auto random = [&](std::int64_t offset) {
-      return draws_[one.index](scramble(scramble(offset) + (one.index + 1) * kGoldenRatio));
+      return draws_[one.index](scramble(scramble(offset) + (one.index + 1) * kGoldenRatio), offset);
     };
     std::vector<double> values = given_ != nullptr ? one.slice_of(given_->values[one.index], n, c)
                                                    : one.gather(one.tensor.strides, n, c, random);
