@@ -128,8 +128,8 @@ constexpr int kDownLowHalo = kDown.low_halo();
 constexpr int kDownHighHalo = kDown.high_halo();
 
 struct Run {
-  int sample;  // of the batch
-  int start;   // in its row; the row's length for a lane that has no run
+  unsigned sample;  // of the batch
+  int start;        // in its row; the row's length for a lane that has no run
 
   FT_INLINE bool is_whole(int length) const {
     return kRagged ? start >= 0 && start + kRun <= length : start < length;
@@ -140,10 +140,10 @@ struct Loaded {
   Pack<T, kVector> packs[kRun / kVector];
 };
 
-// Samples outside the row are zeros, or else the end sample.
+// `signal` points to the channel. Samples outside the row are zeros, or else the end sample.
 template <bool kZeros>
-FT_INLINE Loaded load(const T* signal, const SignalView& view, int channel, const Run& run, int length) {
-  const T* row = signal + view.row(run.sample, channel);
+FT_INLINE Loaded load(const T* signal, const SignalView& view, const Run& run, int length) {
+  const T* row = signal + run.sample * view.batch;
   const i64 step = kVector > 1 ? 1 : view.time;
   Loaded loaded{};
   if (run.is_whole(length)) {
@@ -164,10 +164,9 @@ FT_INLINE Loaded load(const T* signal, const SignalView& view, int channel, cons
   return loaded;
 }
 
-FT_INLINE void store(const Sum* values, T* signal, const SignalView& view, int channel, const Run& run,
-                     int length) {
+FT_INLINE void store(const Sum* values, T* signal, const SignalView& view, const Run& run, int length) {
   const i64 step = kVector > 1 ? 1 : view.time;
-  T* first = signal + (view.row(run.sample, channel) + run.start * step);
+  T* first = signal + (run.sample * view.batch + run.start * step);
   if (run.is_whole(length)) {
     FT_UNROLL
     for (int i = 0; i < kRun; i += kVector) store_pack<kVector>(first + i * step, values + i);
@@ -291,6 +290,9 @@ extern "C" __global__ void __launch_bounds__(256, kBlocks)
                    const SnakeWarpParams p) {
   int channel = block_index();
   const int part = p.parts.divmod(channel);
+  input += channel * p.input.channel;
+  if (kBackward) output_gradient += channel * p.gradient.channel;
+  output += channel * p.output.channel;
   const int lane = thread_index() % 32;
   const int tiles = kOneTile ? 1 : p.tiles_per_warp;
   const int step = block_threads() / 32 * kRunsPerTile;
@@ -301,12 +303,13 @@ extern "C" __global__ void __launch_bounds__(256, kBlocks)
   Loaded next_gradient;
   const auto fetch = [&] {
     const int number = first_run + lane - 1;
-    next = {greater(number, 0), 0};
-    next.start = p.runs_per_row.divmod(next.sample) * kRun;
-    if (kRagged) next.start -= static_cast<int>(p.input.row(next.sample, channel) & (kVector - 1));
+    int sample = greater(number, 0);
+    next.start = p.runs_per_row.divmod(sample) * kRun;
+    next.sample = sample;
+    if (kRagged) next.start -= misalignment<kVector>(input + next.sample * p.input.batch);
     if (!within(number, p.runs)) next = {0, p.length};
-    next_input = load<false>(input, p.input, channel, next, p.length);
-    if (kBackward) next_gradient = load<true>(output_gradient, p.gradient, channel, next, p.length);
+    next_input = load<false>(input, p.input, next, p.length);
+    if (kBackward) next_gradient = load<true>(output_gradient, p.gradient, next, p.length);
   };
   fetch();
   const UpFilter f{up_filter, kRatio};
@@ -335,7 +338,7 @@ extern "C" __global__ void __launch_bounds__(256, kBlocks)
     } else {
       forward(f, g, snake, own_input, ends, results);
     }
-    if (owns) store(results, output, p.output, channel, run, p.length);
+    if (owns) store(results, output, p.output, run, p.length);
   }
   if constexpr (kBackward) {
     finish_part(snake, totals, reinterpret_cast<Sum*>(shared_memory()), part, p.parts.value, partials,

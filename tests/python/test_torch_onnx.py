@@ -13,6 +13,7 @@ from firtune.compat import basicsr, diffusers, mmcv, rosinality, stylegan3
 from firtune.torch._interpolate import parse_arguments
 from firtune.torch._upfirdn2d import Upfirdn2d
 from interpolate_cases import drawn_keywords
+from snake import Activation, Snake
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("seeded"), pytest.mark.filterwarnings("ignore")]
 
@@ -49,6 +50,16 @@ class Resizes(torch.nn.Module):
         )
 
 
+class Vocoder(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.activation = Activation(Snake(1))
+        assert ft.fuse(self)
+
+    def forward(self, x):
+        return (self.activation(x.flatten(0, 2)[:, None]),)
+
+
 def by_torchscript(model, x, path):
     chooses = "dynamo" in inspect.signature(torch.onnx.export).parameters
     if not hasattr(torch.jit, "trace"):
@@ -68,7 +79,7 @@ def by_export(model, x, path):
 
 
 @pytest.mark.parametrize("export", [by_torchscript, by_export])
-@pytest.mark.parametrize("kind", [Filters, Resizes])
+@pytest.mark.parametrize("kind", [Filters, Resizes, Vocoder])
 def test_exports_standard_operators_that_serve_any_size(export, kind, tmp_path):
     model, path = kind().eval(), str(tmp_path / "model.onnx")
     with ft.patch():

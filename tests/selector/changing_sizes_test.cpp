@@ -1,5 +1,6 @@
 // Augmentation changes sizes at every step, and each new kernel costs a compile.
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <set>
@@ -67,6 +68,22 @@ INSTANTIATE_TEST_SUITE_P(
             "'op':'interpolate_backward','mode':'bicubic','shape':[1,3,H,W],'size':224,'align_corners':true",
             32}),
     [](const auto& info) { return info.param.name; });
+
+TEST(ChangingLengths, NeedFewKernelsOfFilteredSnake) {
+  for (const char* op : {"filtered_snake", "filtered_snake_backward"}) {
+    Dice dice{10};
+    std::set<std::string> kernels;
+    for (int call = 0; call < 300; ++call) {
+      const std::int64_t length = dice.between(1, std::int64_t{1} << dice.between(4, 20));
+      const Problem problem =
+          problem_from(fmt::format("'op':'{}','shape':[1,{},{}]", op, 24 << call % 6, length));
+      for (const Launch& launch :
+           test_catalog().lower(test_catalog().default_config(problem, kH100), problem, kH100).launches)
+        kernels.insert(std::get<GpuCall>(launch.call).kernel.source());
+    }
+    EXPECT_LE(kernels.size(), 5U) << op;
+  }
+}
 
 }  // namespace
 }  // namespace ft

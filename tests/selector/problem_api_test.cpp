@@ -1,10 +1,11 @@
-// The C entry point that takes any operator.
+// The C entry point that takes any operator, and its C++ wrapper.
 
-#include <firtune/firtune.h>
 #include <gmock/gmock.h>
+#include <firtune/firtune.hpp>
 
 #include <array>
 #include <memory>
+#include <numbers>
 #include <vector>
 
 namespace {
@@ -86,6 +87,40 @@ TEST_F(ProblemApi, NamesWhatIsWrong) {
   EXPECT_THAT(create(), HasSubstr("\"size\""));
   fields[1] = {.struct_size = sizeof(firtune_field), .name = "size"};
   EXPECT_THAT(create(), HasSubstr("size is without a value"));
+}
+
+// Filters that repeat each sample and keep every second leave Snake itself.
+TEST(GeneralProblem, RunsFilteredSnakeAndItsBackward) {
+  using testing::FloatNear;
+  const firtune::FilteredSnake op{.up_taps = 4, .down_taps = 2};
+  const auto signal = firtune::Operand::dense(firtune::DType::float32, {1, 1, 2});
+  const firtune::Selector selector;
+  const std::array<float, 4> f{0, 0.5, 0.5, 0};
+  const std::array<float, 2> g{1, 0};
+  const float a = std::numbers::pi_v<float> / 4;
+  const float b = 0.5;
+  alignas(16) const std::array<float, 2> x{1, 2};
+  alignas(16) std::array<float, 2> y{};
+  const auto forward = firtune::GeneralProblem::filtered_snake(op, signal);
+  EXPECT_EQ(forward.operand(5).sizes, signal.sizes);
+  selector.plan(forward, firtune::Device::cpu())
+      .run_operands({x.data(), f.data(), g.data(), &a, &b, y.data()});
+  EXPECT_THAT(y, testing::ElementsAre(FloatNear(2, 1e-5), FloatNear(4, 1e-5)));
+
+  const firtune::Plan backward = selector.plan(
+      firtune::GeneralProblem::filtered_snake_backward(op, signal, signal), firtune::Device::cpu());
+  std::vector<std::byte> workspace(backward.workspace_bytes());
+  alignas(16) const std::array<float, 2> dy{1, 1};
+  float da = 0;
+  float db = 0;
+  backward.run_operands({x.data(), f.data(), g.data(), &a, &b, dy.data(), y.data(), &da, &db},
+                        workspace.data());
+  EXPECT_THAT(y, testing::ElementsAre(FloatNear(1 + 2 * a, 1e-5), FloatNear(1, 1e-5)));
+  EXPECT_NEAR(da, 2, 1e-5);
+  EXPECT_NEAR(db, -6, 1e-5);
+
+  EXPECT_THAT([&] { firtune::GeneralProblem::filtered_snake({.ratio = 8}, signal); },
+              testing::ThrowsMessage<firtune::Error>(HasSubstr("up_taps is 12; expected 16 to 128 taps")));
 }
 
 }  // namespace

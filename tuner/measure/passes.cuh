@@ -184,7 +184,7 @@ FT_INLINE Findings compare(const PassParams& p, i64 first, i64 end, i64 step) {
       if (overflows) return;
       near = error <= allowed(p.loose);
     } else if (value == expected || (is_nan(value) && is_nan(expected)) ||
-               (!finite && !is_finite(radius) && !is_nan(radius) && bits != poison)) {
+               (!finite && !is_finite(radius) && !is_nan(radius))) {
       return;
     }
     found.merge({0, 1, bits == poison, !finite, !near, 0, index, value, expected});

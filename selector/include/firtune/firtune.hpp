@@ -7,11 +7,13 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace firtune {
 
@@ -28,7 +30,8 @@ enum class DType : std::int32_t {
   float32 = FIRTUNE_FLOAT32,
   float16 = FIRTUNE_FLOAT16,
   bfloat16 = FIRTUNE_BFLOAT16,
-  float64 = FIRTUNE_FLOAT64
+  float64 = FIRTUNE_FLOAT64,
+  uint8 = FIRTUNE_UINT8
 };
 
 enum class Layout { nchw, nhwc };
@@ -111,6 +114,34 @@ struct Interpolate {
   bool antialias = false;
 };
 
+struct FilteredSnake {
+  std::int64_t ratio = 2;
+  std::int64_t up_taps = 12;
+  std::int64_t down_taps = 12;
+  bool logscale = false;
+  double eps = 1e-9;
+  DType parameter_dtype = DType::float32;  // of the filters, alpha and beta, and their gradients
+};
+
+// A tensor of any rank from 1 to 5.
+struct Operand {
+  DType dtype = DType::float32;
+  std::vector<std::int64_t> sizes{};
+  std::vector<std::int64_t> strides{};
+  std::int32_t alignment = 0;
+
+  // Row-major. Promises the 16-byte alignment that the start of an allocation has.
+  static Operand dense(DType dtype, const std::vector<std::int64_t>& sizes) {
+    Operand operand{dtype, sizes, std::vector<std::int64_t>(sizes.size(), 1), 16};
+    for (std::size_t axis = sizes.size(); axis-- > 1;)
+      operand.strides[axis - 1] = operand.strides[axis] * sizes[axis];
+    return operand;
+  }
+};
+
+// The value of an operator's field, as in a workload file. A flag is the integer 0 or 1.
+using Field = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>>;
+
 struct Device {
   std::int32_t index;
 
@@ -157,6 +188,11 @@ Struct blank() {
   return value;
 }
 
+inline firtune_plan_options to_c(const PlanOptions& options) {
+  return {sizeof(firtune_plan_options), options.threads, options.strict ? 1 : 0,
+          options.allow_nondeterministic ? 1 : 0};
+}
+
 inline firtune_tensor to_c(const Tensor& tensor) {
   auto c = blank<firtune_tensor>();
   c.dtype = static_cast<std::int32_t>(tensor.dtype);
@@ -194,6 +230,37 @@ inline firtune_interpolate to_c(const Interpolate& op) {
   c.antialias = op.antialias ? 1 : 0;
   std::copy_n(op.size.begin(), 2, c.size);
   std::copy_n(op.scale_factor.begin(), 2, c.scale_factor);
+  return c;
+}
+
+inline firtune_operand to_c(const std::string& name, const Operand& operand) {
+  if (operand.sizes.size() > FIRTUNE_MAX_RANK || operand.strides.size() != operand.sizes.size())
+    throw Error{FIRTUNE_BAD_INPUT, (name + " needs 1 to 5 sizes, and as many strides.").c_str()};
+  auto c = blank<firtune_operand>();
+  c.name = name.c_str();
+  c.dtype = static_cast<std::int32_t>(operand.dtype);
+  c.alignment = operand.alignment;
+  c.rank = static_cast<std::int32_t>(operand.sizes.size());
+  std::copy(operand.sizes.begin(), operand.sizes.end(), c.sizes);
+  std::copy(operand.strides.begin(), operand.strides.end(), c.strides);
+  return c;
+}
+
+inline firtune_field to_c(const std::string& name, const Field& field) {
+  auto c = blank<firtune_field>();
+  c.name = name.c_str();
+  c.integers = std::get_if<std::int64_t>(&field);
+  c.reals = std::get_if<double>(&field);
+  c.count = 1;
+  if (const auto* text = std::get_if<std::string>(&field)) c.text = text->c_str();
+  if (const auto* list = std::get_if<std::vector<std::int64_t>>(&field)) {
+    c.integers = list->data();
+    c.count = static_cast<std::int64_t>(list->size());
+  }
+  if (const auto* list = std::get_if<std::vector<double>>(&field)) {
+    c.reals = list->data();
+    c.count = static_cast<std::int64_t>(list->size());
+  }
   return c;
 }
 
@@ -274,12 +341,84 @@ class Problem {
   firtune_tensor output_ = detail::blank<firtune_tensor>();
 };
 
+// A problem of any operator, from its name, its fields and its operands. See firtune_problem_create.
+class GeneralProblem {
+ public:
+  using Fields = std::vector<std::pair<std::string, Field>>;
+  using Operands = std::vector<std::pair<std::string, Operand>>;
+
+  GeneralProblem(const std::string& op, const Fields& fields, const Operands& operands) {
+    const auto all_to_c = [](const auto& named) {
+      std::vector<decltype(detail::to_c(named[0].first, named[0].second))> all;
+      all.reserve(named.size());
+      for (const auto& [name, value] : named) all.push_back(detail::to_c(name, value));
+      return all;
+    };
+    firtune_problem* handle = nullptr;
+    detail::check(firtune_problem_create(op.c_str(), all_to_c(fields).data(), fields.size(),
+                                         all_to_c(operands).data(), operands.size(), &handle));
+    handle_.reset(handle, firtune_problem_destroy);
+  }
+
+  // Run it on {input, up_filter, down_filter, alpha, beta, output}. The input is [B, C, T].
+  static GeneralProblem filtered_snake(const FilteredSnake& op, const Operand& input) {
+    return {"filtered_snake", snake_fields(op), snake_inputs(op, input)};
+  }
+
+  // Run it on those five inputs, the output's gradient, and the gradients of the input, alpha and beta.
+  static GeneralProblem filtered_snake_backward(const FilteredSnake& op, const Operand& input,
+                                                const Operand& gradient) {
+    Operands operands = snake_inputs(op, input);
+    const Operand by_channel = operands.back().second;
+    operands.insert(
+        operands.end(),
+        {{"output_gradient", gradient}, {"alpha_gradient", by_channel}, {"beta_gradient", by_channel}});
+    return {"filtered_snake_backward", snake_fields(op), operands};
+  }
+
+  // In the operator's order. One that is absent has no sizes.
+  [[nodiscard]] Operand operand(std::size_t index) const {
+    auto c = detail::blank<firtune_operand>();
+    detail::check(firtune_problem_operand(handle_.get(), index, &c));
+    return {static_cast<DType>(c.dtype),
+            {c.sizes, c.sizes + c.rank},
+            {c.strides, c.strides + c.rank},
+            c.alignment};
+  }
+
+ private:
+  friend class Selector;
+
+  static Fields snake_fields(const FilteredSnake& op) {
+    return {{"ratio", op.ratio}, {"logscale", std::int64_t{op.logscale ? 1 : 0}}, {"eps", op.eps}};
+  }
+
+  static Operands snake_inputs(const FilteredSnake& op, const Operand& input) {
+    const auto list = [&](std::int64_t length) { return Operand::dense(op.parameter_dtype, {length}); };
+    const Operand by_channel = list(input.sizes.size() > 1 ? input.sizes[1] : 1);
+    return {{"input", input},
+            {"up_filter", list(op.up_taps)},
+            {"down_filter", list(op.down_taps)},
+            {"alpha", by_channel},
+            {"beta", by_channel}};
+  }
+
+  std::shared_ptr<firtune_problem> handle_;
+};
+
 // Immutable, and cheap to copy.
 class Plan {
  public:
   void run(const RunArguments& a) const {
     const firtune_run_arguments c{sizeof c, a.input, a.filter, a.output, a.workspace, a.stream};
     detail::check(firtune_plan_run(handle_.get(), &c));
+  }
+
+  // For any operator: an address for each operand, in the operator's order, and null for an absent one.
+  void run_operands(std::initializer_list<const void*> operands, void* workspace = nullptr,
+                    void* stream = nullptr) const {
+    detail::check(
+        firtune_plan_run_operands(handle_.get(), operands.begin(), operands.size(), workspace, stream));
   }
 
   [[nodiscard]] std::int64_t workspace_bytes() const { return info().workspace_bytes; }
@@ -328,10 +467,16 @@ class Selector {
   }
 
   [[nodiscard]] Plan plan(const Problem& problem, Device device, const PlanOptions& options = {}) const {
-    const firtune_plan_options c{sizeof c, options.threads, options.strict ? 1 : 0,
-                                 options.allow_nondeterministic ? 1 : 0};
     firtune_plan* handle = nullptr;
-    detail::check(problem.plan(handle_.get(), device, c, &handle));
+    detail::check(problem.plan(handle_.get(), device, detail::to_c(options), &handle));
+    return Plan{handle};
+  }
+
+  [[nodiscard]] Plan plan(const GeneralProblem& problem, Device device,
+                          const PlanOptions& options = {}) const {
+    const firtune_plan_options c = detail::to_c(options);
+    firtune_plan* handle = nullptr;
+    detail::check(firtune_plan_problem(handle_.get(), problem.handle_.get(), device.index, &c, &handle));
     return Plan{handle};
   }
 

@@ -118,6 +118,11 @@ def main() -> int:
     if arguments.threads:
         torch.set_num_threads(arguments.threads)
     workloads, identity = _workloads.load(arguments.workloads, arguments.only, arguments.device)
+    if any(workload["op"] == "filtered_snake_backward" for workload in workloads):
+        _note("firtune: filtered_snake_backward is left out, since no peer has it apart from its forward.")
+        workloads = [workload for workload in workloads if workload["op"] != "filtered_snake_backward"]
+        if not workloads:
+            return _NO_VERDICT
     if arguments.dtype:
         workloads = [_workloads.with_dtype(workload, arguments.dtype) for workload in workloads]
     device = torch.device(workloads[0]["device"])

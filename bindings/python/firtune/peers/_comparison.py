@@ -6,6 +6,7 @@ import dataclasses
 import statistics
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -97,12 +98,12 @@ def _tolerance(workload: Workload) -> float:
     """A few roundings in the tensor's type and many in the sum's. A resize also rounds its positions."""
     dtype = getattr(torch, workload["dtype"])
     roundings = 64
-    if workload["op"] != "upfirdn2d":
+    if workload["op"].startswith("interpolate"):
         roundings += 2 * max(*workload["shape"][2:], *_workloads.output_size(workload))
     return 4 * torch.finfo(dtype).eps + roundings * torch.finfo(torch.promote_types(dtype, torch.float32)).eps
 
 
-def _agrees_in_float32(workload: Workload, peer: Peer, x: Tensor, f: Tensor | None) -> bool:
+def _agrees_in_float32(workload: Workload, peer: Peer, x: Tensor, f: Any) -> bool:
     """Tells a peer that sums in 16 bits from one that computes something else."""
     if x.element_size() > 2:
         return False

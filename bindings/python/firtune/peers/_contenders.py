@@ -12,7 +12,7 @@ from torch import Tensor
 import firtune.torch
 from firtune.peers._workloads import Workload, output_size
 
-Run = Callable[[Tensor, Any], Tensor]  # of the input and the filter
+Run = Callable[[Tensor, Any], Tensor]  # of the input, and what else is read
 Peer = Callable[[Workload], Optional[Run]]
 
 _MAX_MATRIX = 1 << 28  # elements
@@ -24,7 +24,13 @@ def _interpolate_keywords(workload: Workload) -> dict[str, Any]:
     return {key: workload[key] for key in keys if key in workload}
 
 
+def _snake_fields(workload: Workload) -> tuple[int, bool, float]:
+    return workload["ratio"], workload["logscale"], workload["eps"]
+
+
 def ours(workload: Workload) -> Run:
+    if workload["op"] == "filtered_snake":
+        return lambda x, rest: firtune.torch.filtered_snake(x, *rest, *_snake_fields(workload))
     if workload["op"] == "upfirdn2d":
         keywords = {key: workload[key] for key in ("up", "down", "padding", "flip_filter", "gain")}
         return lambda x, f: firtune.torch.upfirdn2d(x, f, **keywords)
@@ -36,6 +42,8 @@ def ours(workload: Workload) -> Run:
 
 def pytorch(workload: Workload) -> Run:
     """PyTorch's own kernel for a resize; zero insertion, padding and depthwise convolution for upfirdn2d."""
+    if workload["op"] == "filtered_snake":
+        return lambda x, rest: _snake_as_in_models(workload, x, *(one.to(x.dtype) for one in rest))
     if workload["op"] == "upfirdn2d":
         return lambda x, f: _by_convolution(workload, x, f)
     if workload["op"] == "interpolate":
@@ -70,9 +78,22 @@ def _by_convolution(workload: Workload, x: Tensor, f: Tensor | None) -> Tensor:
     return convolve(convolve(x, f[None], (1, down_x)), f[:, None] * gain, (down_y, 1))
 
 
+def _snake_as_in_models(workload: Workload, x: Tensor, f: Tensor, g: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """By depthwise convolutions."""
+    ratio, logscale, eps = _snake_fields(workload)
+    channels, margin = x.shape[1], len(f) // ratio
+    a, b = (a.exp(), b.exp()) if logscale else (a, b)
+    x = F.pad(x, [margin, margin], mode="replicate")
+    u = ratio * F.conv_transpose1d(x, f.expand(channels, 1, -1), stride=ratio, groups=channels)
+    u = u[..., margin * ratio + (len(f) - ratio) // 2 :][..., : ratio * workload["shape"][2]]
+    v = u + (1 / (b[:, None] + eps)) * torch.sin(u * a[:, None]).pow(2)
+    v = F.pad(v, [(len(g) - 1) // 2, len(g) // 2], mode="replicate")
+    return F.conv1d(v, g.expand(channels, 1, -1), stride=ratio, groups=channels)
+
+
 def two_products(workload: Workload) -> Run | None:
     """A resize as A·X·Bᵀ with dense matrices in the tensor's type, in the order that costs less."""
-    if workload["op"] == "upfirdn2d":
+    if not workload["op"].startswith("interpolate"):
         return None
     if max(*workload["shape"][2:], *output_size(workload)) ** 2 > _MAX_MATRIX:
         return None

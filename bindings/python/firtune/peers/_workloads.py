@@ -62,14 +62,13 @@ def empty_input(workload: Workload) -> Tensor:
     shape = workload["shape"]
     if workload["op"] == "interpolate_backward":
         shape = shape[:2] + output_size(workload)
-    _, channels, height, width = shape
-    image = channels * height * width
-    planar = workload["layout"] == "nchw"
-    dense = [image, height * width, width, 1] if planar else [image, 1, width * channels, channels]
+    axes = list(range(len(shape)))
+    order = axes if workload["layout"] == "nchw" else [0, *axes[2:], 1]
+    dense = [math.prod(shape[inner] for inner in order[order.index(axis) + 1 :]) for axis in axes]
     strides = workload.get("strides", dense)
     dtype = getattr(torch, workload["dtype"])
     offset = -(-(workload.get("alignment", 16) % 16) // (torch.finfo(dtype).bits // 8))
-    span = 1 + sum((shape[axis] - 1) * strides[axis] for axis in range(4))
+    span = 1 + sum((shape[axis] - 1) * strides[axis] for axis in axes)
     memory = torch.empty(offset + span, dtype=dtype, device=workload["device"])
     return memory.as_strided(shape, strides, offset)
 
@@ -84,8 +83,8 @@ def copy_of(x: Tensor) -> Tensor:
     return memory_of(x).clone().as_strided(x.shape, x.stride(), x.storage_offset())
 
 
-def random_operands(workload: Workload) -> tuple[Tensor, Tensor | None]:
-    """The input and the filter, which is asymmetric and keeps the result near the input's size."""
+def random_operands(workload: Workload) -> tuple[Tensor, Any]:
+    """The input, and what else is read: a filter, a tuple of operands, or None."""
     torch.manual_seed(0)
     x = empty_input(workload)
     # Drawing every value would take a CPU longer than the timing. The period is prime, so no rows repeat.
@@ -94,8 +93,28 @@ def random_operands(workload: Workload) -> tuple[Tensor, Tensor | None]:
     whole = len(memory) // len(values) * len(values)
     memory[:whole].view(-1, len(values)).copy_(values)
     memory[whole:] = values[: len(memory) - whole]
+    if workload["op"].startswith("filtered_snake"):
+        return x, _snake_operands(workload, x)
     if "filter_shape" not in workload:
         return x, None
     dtype = getattr(torch, workload.get("filter_dtype", "float32"))
-    f = torch.randn(workload["filter_shape"], dtype=dtype, device=x.device)
-    return x, f / f.square().sum().sqrt()
+    return x, _random_filter(workload["filter_shape"], x.device).to(dtype)
+
+
+def _random_filter(shape: Sequence[int], device: torch.device) -> Tensor:
+    """Asymmetric, and keeps the result near the input's size."""
+    f = torch.randn(shape, device=device)
+    return f / f.square().sum().sqrt()
+
+
+def _snake_operands(workload: Workload, x: Tensor) -> tuple[Tensor, ...]:
+    operands = {
+        "up_filter": _random_filter([workload["up_taps"]], x.device) / workload["ratio"],
+        "down_filter": _random_filter([workload["down_taps"]], x.device),
+        "alpha": torch.rand(x.shape[1], device=x.device) + 0.5,
+        "beta": torch.rand(x.shape[1], device=x.device) + 0.5,
+    }
+    usual = "float64" if x.dtype == torch.float64 else "float32"
+    return tuple(
+        tensor.to(getattr(torch, workload.get(f"{name}_dtype", usual))) for name, tensor in operands.items()
+    )

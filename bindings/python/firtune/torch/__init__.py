@@ -1,6 +1,8 @@
 """firtune's operators for PyTorch. See docs/frameworks.md."""
 
 from firtune.torch._explain import Explanation, explain
+from firtune.torch._filtered_snake import filtered_snake
+from firtune.torch._fuse import fuse, why_not_fused
 from firtune.torch._interpolate import interpolate, interpolate_backward
 from firtune.torch._patch import patch
 from firtune.torch._upfirdn2d import downsample2d, filter2d, setup_filter, upfirdn2d, upsample2d
@@ -10,10 +12,13 @@ __all__ = [
     "downsample2d",
     "explain",
     "filter2d",
+    "filtered_snake",
+    "fuse",
     "interpolate",
     "interpolate_backward",
     "patch",
     "setup_filter",
     "upfirdn2d",
     "upsample2d",
+    "why_not_fused",
 ]

@@ -18,7 +18,7 @@ from torch.autograd import forward_ad
 from firtune.torch import _context
 from firtune.torch._context import is_compiling, is_intercepted, is_plain
 from firtune.torch._launch import launch
-from firtune.torch._operator import Inputs, Operator, Result, checked_empty_result, map_outputs
+from firtune.torch._operator import Inputs, Operator, Result, checked_empty_result, compose, map_outputs
 
 Execute = Callable[[Operator, Inputs], Result]
 
@@ -36,7 +36,7 @@ def apply(op: Operator, inputs: Inputs) -> Result:
     if torch._C._are_functorch_transforms_active() and not _context.is_functionalizing():
         return _TransformableFunction.apply(*inputs, _Call(op, apply))  # type: ignore[no-untyped-call]
     if _context.is_tracing_for_onnx():
-        return _compose(op, inputs)
+        return compose(op, inputs)
     if _is_unreadable(inputs):  # inference mode skips the registered autograd kernel, which also checks
         return _run_unreadable(op, inputs)
     return op.registered()(*inputs, *op)
@@ -161,15 +161,7 @@ def _is_unreadable(inputs: Inputs) -> bool:
 
 
 def _run_unreadable(op: Operator, inputs: Inputs) -> Result:
-    return _on_each_rank(op, inputs) if hasattr(inputs[0], "device_mesh") else _compose(op, inputs)
-
-
-def _compose(op: Operator, inputs: Inputs) -> Result:
-    guard = torch._C._DisableAutocast()  # PyTorch 2.0 cannot use it in a `with`
-    try:
-        return op.compose(inputs)
-    finally:
-        del guard
+    return _on_each_rank(op, inputs) if hasattr(inputs[0], "device_mesh") else compose(op, inputs)
 
 
 def _on_each_rank(op: Operator, inputs: Inputs) -> Result:
@@ -228,8 +220,8 @@ def register(name: str, schema: str, operator_type: Any) -> None:
         "CUDA": launch,
         "Meta": checked_empty_result,
         "Autograd": _autograd_kernel,
-        "CompositeExplicitAutograd": _compose,
-        "FuncTorchDynamicLayerFrontMode": _compose,
+        "CompositeExplicitAutograd": compose,
+        "FuncTorchDynamicLayerFrontMode": compose,
     }
     for key, execute in kernels.items():
         _library.impl(name, kernel(execute), key)
@@ -237,5 +229,5 @@ def register(name: str, schema: str, operator_type: Any) -> None:
     # The ONNX exporter uses the decomposition. Fake tensors would too, but for the entry in meta_table.
     packet, _, overload = name.partition(".")
     registered = getattr(getattr(torch.ops.firtune, packet), overload or "default")
-    torch._decomp.decomposition_table[registered] = kernel(_compose)
+    torch._decomp.decomposition_table[registered] = kernel(compose)
     torch._decomp.meta_table[registered] = kernel(checked_empty_result)

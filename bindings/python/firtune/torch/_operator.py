@@ -105,3 +105,41 @@ def empty_images(like: Tensor, size: Sequence[int], channels_last: bool) -> Tens
 def savable(x: Tensor) -> Tensor:
     """Autograd refuses to save a tensor that was made in inference mode."""
     return x.clone() if x.is_inference() else x
+
+
+def composed_gradients(
+    op: Operator, inputs: Inputs, needed: Sequence[bool], gradients: Sequence[Any]
+) -> tuple[Tensor | None, ...]:
+    """The gradients of the inputs that are `needed`, through `compose`. For the routes that have no kernel."""
+    if not any(needed):
+        return (None,) * len(inputs)
+    outputs, pull_back = _composed_vjp(op, inputs, needed)
+    found = iter(
+        pull_back(tuple(torch.zeros_like(y) if g is None else g for y, g in zip(outputs, gradients)))
+    )
+    return tuple(next(found) if wanted else None for wanted in needed)
+
+
+def composed_tangent(op: Operator, inputs: Inputs, tangents: Sequence[Any]) -> Result:
+    """The result's tangent, through `compose`. Forward mode cannot be nested, so this transposes the backward."""
+    outputs, pull_back = _composed_vjp(op, inputs, [tangent is not None for tangent in tangents])
+    push_forward = torch.func.vjp(pull_back, tuple(map(torch.zeros_like, outputs)))[1]
+    (found,) = push_forward(tuple(tangent for tangent in tangents if tangent is not None))
+    return found if len(found) > 1 else found[0]
+
+
+def _composed_vjp(op: Operator, inputs: Inputs, varied: Sequence[bool]) -> Any:
+    def outputs(*values: Tensor) -> tuple[Any, ...]:
+        given = iter(values)
+        return outputs_of(compose(op, tuple(next(given) if v else x for x, v in zip(inputs, varied))))
+
+    return torch.func.vjp(outputs, *(x for x, v in zip(inputs, varied) if v))
+
+
+def compose(op: Operator, inputs: Inputs) -> Result:
+    """`op.compose`, outside autocast."""
+    guard = torch._C._DisableAutocast()  # PyTorch 2.0 cannot use it in a `with`
+    try:
+        return op.compose(inputs)
+    finally:
+        del guard
