@@ -1,5 +1,6 @@
 """`cmake --install`, and projects that use the result."""
 
+import math
 import shutil
 
 import elf
@@ -19,7 +20,10 @@ int main() {
   const firtune::Plan plan = plan_upsampling(firtune::Device::cpu());
   std::vector<std::byte> workspace(plan.workspace_bytes());
   upsample(plan, x.data(), f.data(), y.data(), workspace.data(), nullptr);
-  std::cout << y[5 * 128 + 5];
+  std::cout << y[5 * 128 + 5] << ' ';
+  const std::vector<float> mean(12, 1.0F / 12), zeros(24);
+  activate(x.data(), mean.data(), mean.data(), zeros.data(), zeros.data(), y.data());
+  std::cout << y[500];
 }
 """
 
@@ -55,7 +59,7 @@ def test_the_manuals_cmake_builds_its_cpp(prefix, tmp_path):
     succeed("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     succeed("cmake", "--build", tmp_path / "build")
     printed = succeed(tmp_path / "build/app", cwd=tmp_path)
-    assert [float(word) for word in printed.split()] == pytest.approx([2, 8], rel=1e-4)
+    assert [float(word) for word in printed.split()] == pytest.approx([2, 8, 2 + math.sin(2) ** 2], rel=1e-4)
 
 
 def test_a_later_version_is_not_found(prefix, tmp_path):

@@ -14,11 +14,11 @@ from programs import BUILD, FIRTUNE, ROOT, firtune, succeed, write_workloads
 # Shell lines and JSON are found wherever they stand. Each of these has a test that knows its meaning.
 TAKEN_UP = {
     ("README.md", "python"): 2,
-    ("docs/frameworks.md", "python"): 3,
+    ("docs/frameworks.md", "python"): 4,
     ("docs/peers.md", "python"): 1,
     ("docs/tensorflow.md", "python"): 1,  # in tests/tensorflow
     ("README.md", "cpp"): 1,  # this and the rest in tests/package/test_cmake.py
-    ("docs/selector.md", "cpp"): 1,
+    ("docs/selector.md", "cpp"): 2,
     ("docs/selector.md", "c"): 1,
     ("docs/installing.md", "cmake"): 1,
 }
@@ -114,8 +114,14 @@ def test_patch_reaches_a_model(python, tmp_path):
     }
 
 
+def test_fuse_names_what_it_replaced_and_why_not(python):
+    pytest.importorskip("diffusers")
+    printed = python("-c", examples("docs/frameworks.md", "python")[1]).stdout.splitlines()
+    assert printed == ["['']", "its activation, a LeakyReLU, has no tensor alpha, so it is not Snake"]
+
+
 def test_explain_shows_firtunes_kernel_and_pytorchs(python):
-    ours, theirs = python("-c", examples("docs/frameworks.md", "python")[1]).stdout.splitlines()
+    ours, theirs = python("-c", examples("docs/frameworks.md", "python")[2]).stdout.splitlines()
     assert re.fullmatch(r"interpolate rows:\S+ default None", ours)
     assert theirs == "interpolate pytorch faster None"
 
@@ -134,7 +140,7 @@ def stylegan(tmp_path):
 
 
 def test_the_launcher_gives_stylegan_firtune(python, tmp_path, stylegan):
-    (tmp_path / "train_with_firtune.py").write_text(examples("docs/frameworks.md", "python")[2])
+    (tmp_path / "train_with_firtune.py").write_text(examples("docs/frameworks.md", "python")[3])
     assert python("train_with_firtune.py").stdout == "firtune.compat.stylegan3\n"
 
 

@@ -15,20 +15,29 @@ HWY_BEFORE_NAMESPACE();
 namespace ft::cpu::HWY_NAMESPACE {
 namespace {
 
+template <i64 kVectors, class Sum>
+HWY_INLINE void filter_vectors(const Sum* weights, const int* offsets, int taps, const Sum* source,
+                               Sum* target) {
+  const Tag<Sum> d;
+  Vector<Sum> sums[kVectors];
+  for (Vector<Sum>& sum : sums) sum = hn::Zero(d);
+  for (int k = 0; k < taps; ++k) {
+    const Vector<Sum> weight = hn::Set(d, weights[k]);
+    const Sum* from = source + offsets[k];
+    for (i64 j = 0; j < kVectors; ++j)
+      sums[j] = hn::MulAdd(weight, hn::LoadU(d, from + j * kLanes<Sum>), sums[j]);
+  }
+  for (i64 j = 0; j < kVectors; ++j) hn::StoreU(sums[j], d, target + j * kLanes<Sum>);
+}
+
+// Eight sums at a time hide the latency of a multiply-add.
 template <class Sum>
 void filter(const Sum* weights, const int* offsets, int taps, const Sum* source, Sum* target, i64 length) {
-  const Tag<Sum> d;
-  constexpr i64 kStep = kLanes<Sum>;
-  static_assert(4 * kStep <= kSnakeSlack);
-  for (i64 i = 0; i < length; i += 4 * kStep) {
-    Vector<Sum> sums[4]{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-    for (int k = 0; k < taps; ++k) {
-      const Vector<Sum> weight = hn::Set(d, weights[k]);
-      for (i64 j = 0; j < 4; ++j)
-        sums[j] = hn::MulAdd(weight, hn::LoadU(d, source + offsets[k] + i + j * kStep), sums[j]);
-    }
-    for (i64 j = 0; j < 4; ++j) hn::StoreU(sums[j], d, target + i + j * kStep);
-  }
+  static_assert(2 * kLanes<Sum> <= kSnakeSlack);
+  i64 i = 0;
+  for (; i + 8 * kLanes<Sum> <= length; i += 8 * kLanes<Sum>)
+    filter_vectors<8>(weights, offsets, taps, source + i, target + i);
+  for (; i < length; i += 2 * kLanes<Sum>) filter_vectors<2>(weights, offsets, taps, source + i, target + i);
 }
 
 // The Taylor series of sin(pi * t), with terms enough for |t| up to one half.

@@ -7,7 +7,7 @@
 
 namespace ft::cpu {
 
-inline constexpr i64 kSnakeSlack = 64;
+inline constexpr i64 kSnakeSlack = 32;
 
 template <class Sum>
 struct SnakeLoops {
