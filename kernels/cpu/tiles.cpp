@@ -19,23 +19,11 @@ Tiling Tiling::of(const Extent& whole, const Extent& tile, double work, const Pa
   return {whole, tile, tiles, std::max(std::llround(static_cast<double>(tiles) * share), 1LL)};
 }
 
-Tile Tiling::tile_at(const Extent& start) const {
-  return {start,
-          {std::min(tile.x, whole.x - start.x), std::min(tile.y, whole.y - start.y),
-           std::clamp(whole.z - start.z, 0LL, tile.z)}};
-}
-
 Tile Tiling::first_of(i64 task) const {
   const i64 index = task * tiles_per_task;
   const i64 across = ceil_div(whole.x, tile.x);
   const i64 down = ceil_div(whole.y, tile.y);
   return tile_at({index % across * tile.x, index / across % down * tile.y, index / across / down * tile.z});
-}
-
-Tile Tiling::after(const Tile& last) const {
-  const Extent& at = last.start;
-  if (at.x + tile.x < whole.x) return tile_at({at.x + tile.x, at.y, at.z});
-  return tile_at(at.y + tile.y < whole.y ? Extent{0, at.y + tile.y, at.z} : Extent{0, 0, at.z + tile.z});
 }
 
 std::vector<Launch> with_page_advice(const Tensor& output, Launch tiles) {

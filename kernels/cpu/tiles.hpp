@@ -3,6 +3,7 @@
 // No sum crosses a tile, and its terms do not depend on the tile. So any tiling gives the same bits.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -33,9 +34,17 @@ struct Tiling {
   static Tiling of(const Extent& whole, const Extent& tile, double work, const Parameters& v);
 
   [[nodiscard]] i64 tasks() const { return ceil_div(tiles, tiles_per_task); }
-  [[nodiscard]] Tile tile_at(const Extent& start) const;
+  [[nodiscard]] Tile tile_at(const Extent& start) const {
+    return {start,
+            {std::min(tile.x, whole.x - start.x), std::min(tile.y, whole.y - start.y),
+             std::clamp(whole.z - start.z, 0LL, tile.z)}};
+  }
   [[nodiscard]] Tile first_of(i64 task) const;
-  [[nodiscard]] Tile after(const Tile& tile) const;
+  [[nodiscard]] Tile after(const Tile& last) const {
+    const Extent& at = last.start;
+    if (at.x + tile.x < whole.x) return tile_at({at.x + tile.x, at.y, at.z});
+    return tile_at(at.y + tile.y < whole.y ? Extent{0, at.y + tile.y, at.z} : Extent{0, 0, at.z + tile.z});
+  }
 
   Extent whole;
   Extent tile;

@@ -32,11 +32,15 @@ HWY_INLINE void filter_vectors(const Sum* weights, const int* offsets, int taps,
 
 // Eight sums at a time hide the latency of a multiply-add.
 template <class Sum>
-void filter(const Sum* weights, const int* offsets, int taps, const Sum* source, Sum* target, i64 length) {
+void filter(const Sum* weights, const int* offsets, int taps, const Sum* source, Sum* target, i64 length,
+            Prefetcher& ahead) {
   static_assert(2 * kLanes<Sum> <= kSnakeSlack);
   i64 i = 0;
-  for (; i + 8 * kLanes<Sum> <= length; i += 8 * kLanes<Sum>)
+  const i64 share = ahead.share(8 * kLanes<Sum> * taps);
+  for (; i + 8 * kLanes<Sum> <= length; i += 8 * kLanes<Sum>) {
+    ahead.fetch(share);
     filter_vectors<8>(weights, offsets, taps, source + i, target + i);
+  }
   for (; i < length; i += 2 * kLanes<Sum>) filter_vectors<2>(weights, offsets, taps, source + i, target + i);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/config.hpp"
+#include "kernels/cpu/prefetch.hpp"
 #include "kernels/filtered_snake/stage.cuh"
 
 namespace ft::cpu {
@@ -11,9 +12,10 @@ inline constexpr i64 kSnakeSlack = 32;
 
 template <class Sum>
 struct SnakeLoops {
-  // target[i] is the sum of weights[k] * source[offsets[k] + i], in the order of k.
-  void (*filter)(const Sum* weights, const int* offsets, int taps, const Sum* source, Sum* target,
-                 i64 length);
+  // target[i] is the sum of weights[k] * source[offsets[k] + i], in the order of k. The work that `ahead`
+  // counts is taps * length.
+  void (*filter)(const Sum* weights, const int* offsets, int taps, const Sum* source, Sum* target, i64 length,
+                 Prefetcher& ahead);
   // Turns u into v.
   void (*activate)(const Snake<Sum>& snake, Sum* u, i64 length);
   // Turns w, the gradient of v, into that of u. Adds the terms from `begin` to `end` to Snake's two sums.

@@ -82,15 +82,16 @@ class PhasedFilter {
   }
 
   // Both make samples `begin` to `end` at the low rate.
-  void up(const Sum* low, Sum* high, i64 begin, i64 end) const {
+  void up(const Sum* low, Sum* high, i64 begin, i64 end, Prefetcher& ahead) const {
     for (int phase = 0; phase < stage.ratio; ++phase) {
       const int first = phase_starts_[phase];
       loops_->filter(&phase_taps_[first], &low_offsets_[first], phase_starts_[phase + 1] - first, low + begin,
-                     high + phase * pitch_ + begin, end - begin);
+                     high + phase * pitch_ + begin, end - begin, ahead);
     }
   }
-  void down(const Sum* high, Sum* low, i64 begin, i64 end) const {
-    loops_->filter(taps.data(), high_offsets_.data(), stage.taps, high + begin, low + begin, end - begin);
+  void down(const Sum* high, Sum* low, i64 begin, i64 end, Prefetcher& ahead) const {
+    loops_->filter(taps.data(), high_offsets_.data(), stage.taps, high + begin, low + begin, end - begin,
+                   ahead);
   }
 
   [[nodiscard]] const SnakeLoops<Sum>& loops() const { return *loops_; }
@@ -130,27 +131,36 @@ class SnakeKernel {
     w_ = p.backward != 0 ? dy_ + pitch_ : nullptr;
   }
 
-  void run(const Tile& tile, const Tile& /*next*/) {
+  void run(const Tile& tile, const Tile& next) {
+    ahead_ = {region(FilteredSnake::kInput, p_.input, next),
+              p_.backward != 0 ? region(FilteredSnake::kOutputGradient, p_.gradient, next)
+                               : region(kOutput, p_.output, next),
+              tile.size.x * (p_.up.taps + p_.down.taps)};
     tile_ = tile;
     count_ = tile.size.x;
     begin_ = std::max<i64>(-p_.margin, -tile.start.x);
     end_ = std::min(count_ + p_.margin, p_.tiling.whole.x - tile.start.x);
     const Snake<Sum> snake = p_.snake<Sum>(arguments_, tile.start.z);
     load(FilteredSnake::kInput, p_.input, x_, /*zeros=*/false);
-    f_.up(x_, u_, begin_, end_);
+    f_.up(x_, u_, begin_, end_, ahead_);
     if (p_.backward != 0) {
       backward(snake);
     } else {
       forward(snake);
     }
-    p_.conversions->narrow_lines({x_, 0}, {address(kOutput, p_.output, 0), 0, p_.output.time}, 1, count_);
+    p_.conversions->narrow_lines({x_, 0}, {address(kOutput, p_.output, tile.start, 0), 0, p_.output.time}, 1,
+                                 count_);
   }
 
  private:
-  [[nodiscard]] std::byte* address(int position, const SignalView& view, i64 t) const {
+  [[nodiscard]] std::byte* address(int position, const SignalView& view, const Extent& start, i64 t) const {
     return arguments_.pointer<std::byte>(position) +
-           (view.row(tile_.start.y, tile_.start.z) + (tile_.start.x + t) * view.time) *
-               p_.conversions->element_bytes;
+           (view.row(start.y, start.z) + (start.x + t) * view.time) * p_.conversions->element_bytes;
+  }
+
+  [[nodiscard]] Region region(int position, const SignalView& view, const Tile& tile) const {
+    if (view.time != 1 || tile.size.z == 0) return {};
+    return {address(position, view, tile.start, 0), tile.size.x * p_.conversions->element_bytes, 1};
   }
 
   // With two margins on either side, which past the row are zeros or else its end sample.
@@ -158,8 +168,8 @@ class SnakeKernel {
     const i64 reach = 2 * i64{p_.margin};
     const i64 begin = std::max(-reach, -tile_.start.x);
     const i64 end = std::min(count_ + reach, p_.tiling.whole.x - tile_.start.x);
-    p_.conversions->widen_lines({address(position, view, begin), 0, view.time}, {line + begin, 0}, 1,
-                                end - begin);
+    p_.conversions->widen_lines({address(position, view, tile_.start, begin), 0, view.time},
+                                {line + begin, 0}, 1, end - begin);
     std::fill(line - reach, line + begin, zeros ? 0 : line[begin]);
     std::fill(line + end, line + count_ + reach, zeros ? 0 : line[end - 1]);
   }
@@ -180,12 +190,12 @@ class SnakeKernel {
     for (i64 phase = 0; phase < ratio_; ++phase)
       f_.loops().activate(snake, u_ + phase * pitch_ + begin_, end_ - begin_);
     fill_past_the_row(u_, at(u_, ratio_ * begin_), at(u_, ratio_ * end_ - 1));
-    g_.down(u_, x_, 0, count_);
+    g_.down(u_, x_, 0, count_, ahead_);
   }
 
   void backward(const Snake<Sum>& snake) {
     load(FilteredSnake::kOutputGradient, p_.gradient, dy_, /*zeros=*/true);
-    g_.up(dy_, w_, begin_, end_);
+    g_.up(dy_, w_, begin_, end_, ahead_);
     const i64 first = -tile_.start.x;
     const i64 last = first + p_.tiling.whole.x - 1;
     for (int s = 0; begin_ == first && s < g_.stage.low_overhanging(false); ++s)
@@ -201,7 +211,7 @@ class SnakeKernel {
       f_.loops().differentiate(snake, u_ + line, w_ + line, end_ - begin_, -begin_, count_ - begin_, totals);
 
     fill_past_the_row(w_, 0, 0);
-    f_.down(w_, x_, 0, count_);
+    f_.down(w_, x_, 0, count_, ahead_);
     for (int s = 0; first == 0 && s < f_.stage.high_overhanging(false); ++s)
       x_[0] += f_.stage.high_overhang(f_.taps.data(), false, s) * at(w_, s);
     for (int s = 0; last < count_ && s < f_.stage.high_overhanging(true); ++s)
@@ -216,6 +226,7 @@ class SnakeKernel {
   Sum* u_;
   Sum* dy_;
   Sum* w_;
+  Prefetcher ahead_;
   Tile tile_{};
   i64 count_ = 0;
   i64 begin_ = 0, end_ = 0;  // of the samples within one margin of the tile, and inside the row
