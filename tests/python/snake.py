@@ -11,7 +11,8 @@ def by_definition(x, f, g, a, b, ratio=2, logscale=False, eps=1e-9):
     m, t = torch.arange(ratio * length, device=x.device), torch.arange(length, device=x.device)
     places = [m + (len(f) - ratio) // 2 - k for k in range(len(f))]
     u = ratio * sum(
-        tap * (at % ratio == 0) * x[..., (at // ratio).clamp(0, length - 1)] for tap, at in zip(f, places)
+        tap * (at % ratio == 0) * x[..., (at // ratio).clamp(0, length - 1)]
+        for tap, at in zip(f, places, strict=True)
     )
     v = u + torch.sin(a[:, None] * u) ** 2 / (b[:, None] + eps)
     return sum(

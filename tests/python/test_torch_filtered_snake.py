@@ -44,7 +44,7 @@ def test_each_operand_keeps_its_type_and_the_bits_repeat(device, dtype, paramete
 
     found = results(ft.filtered_snake, inputs)
     assert [one.dtype for one in found] == [dtype, dtype, parameter_dtype, parameter_dtype]
-    for one, exact in zip(found, results(by_definition, [one.double() for one in inputs])):
+    for one, exact in zip(found, results(by_definition, [one.double() for one in inputs]), strict=True):
         assert (one - exact).norm() <= (torch.finfo(one.dtype).eps + 1e-5) * exact.norm()
     assert_close(results(ft.filtered_snake, inputs), found, rtol=0, atol=0)
 
@@ -137,4 +137,4 @@ def test_the_registered_operators_pass_opcheck(device):
 def test_bad_input_is_refused_by_name(change, message):
     names = "x", "up_filter", "down_filter", "alpha", "beta"
     with pytest.raises((ValueError, TypeError), match=message):
-        ft.filtered_snake(**{**dict(zip(names, operands((2, 3, 8)))), **change})
+        ft.filtered_snake(**{**dict(zip(names, operands((2, 3, 8)), strict=True)), **change})

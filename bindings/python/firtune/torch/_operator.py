@@ -110,7 +110,7 @@ def savable(x: Tensor) -> Tensor:
 def composed_gradients(
     op: Operator, inputs: Inputs, needed: Sequence[bool], gradients: Sequence[Any]
 ) -> tuple[Tensor | None, ...]:
-    """The gradients of the inputs that are `needed`, through `compose`. For the routes that have no kernel."""
+    """The gradients of the inputs that are `needed`, through `compose`. For routes that have no kernel."""
     if not any(needed):
         return (None,) * len(inputs)
     outputs, pull_back = _composed_vjp(op, inputs, needed)
@@ -121,7 +121,7 @@ def composed_gradients(
 
 
 def composed_tangent(op: Operator, inputs: Inputs, tangents: Sequence[Any]) -> Result:
-    """The result's tangent, through `compose`. Forward mode cannot be nested, so this transposes the backward."""
+    """The result's tangent, through `compose`. Forward mode cannot nest, so it transposes the backward."""
     outputs, pull_back = _composed_vjp(op, inputs, [tangent is not None for tangent in tangents])
     push_forward = torch.func.vjp(pull_back, tuple(map(torch.zeros_like, outputs)))[1]
     (found,) = push_forward(tuple(tangent for tangent in tangents if tangent is not None))
