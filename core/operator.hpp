@@ -62,6 +62,14 @@ struct Field {
         [member](const Op& op) { return static_cast<Value>(op.*member); },
         [member](Op& op, const Value& value) { op.*member = static_cast<T>(value); });
   }
+
+  // The same, for one that has no default.
+  template <class Op, class T>
+  Field in(std::optional<T> Op::*member) && {
+    return std::move(*this).through<Op, T>(
+        [member](const Op& op) { return op.*member ? FieldValue{*(op.*member)} : FieldValue{}; },
+        [member](Op& op, const T& value) { op.*member = value; });
+  }
 };
 
 inline constexpr int kMaxInputs = 8;

@@ -9,6 +9,8 @@ std::span<const EmbeddedFile> embedded_kernels();
 std::vector<Family> upfirdn2d_families();
 std::vector<Family> interpolate_families();
 std::vector<Family> filtered_snake_families();
+std::vector<Family> filtered_lrelu_families();
+std::vector<Family> bias_act_families();
 
 std::vector<Family> builtin_families() {
   std::vector<Family> all;
@@ -16,6 +18,8 @@ std::vector<Family> builtin_families() {
            upfirdn2d_families,
            interpolate_families,
            filtered_snake_families,
+           filtered_lrelu_families,
+           bias_act_families,
        }) {
     for (Family& family : families_of_operator()) all.push_back(std::move(family));
   }

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
 #include "core/errors.hpp"
+#include "operators/fields.hpp"
 
 namespace ft {
 namespace {
@@ -26,12 +25,7 @@ void check_fields(const FilteredSnake& op) {
   }
   check_taps("up_taps", op.up_taps(), 2 * op.ratio, op.ratio);
   check_taps("down_taps", op.down_taps(), op.ratio, op.ratio);
-  if (!(op.eps >= 0 && op.eps <= std::numeric_limits<float>::max())) {
-    throw InputError{{.field = "eps",
-                      .value = fmt::format("{}", op.eps),
-                      .expected = "0 or more, within the range of float32",
-                      .remedy = "Most models use 1e-9."}};
-  }
+  check_number("eps", op.eps, op.eps >= 0, "0 or more", "Most models use 1e-9.");
 }
 
 Tensors tensors(const std::any& values, DType dtype, const Shape& shape, Layout layout) {

@@ -3,18 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <tuple>
 
 #include "core/arithmetic.hpp"
 #include "core/errors.hpp"
+#include "operators/fields.hpp"
 
 namespace ft {
 namespace {
-
-// The longest upsampled axis, so that the padding of an adjoint is always allowed.
-constexpr std::int64_t kMaxPadding = 2 * kMaxElements * kMaxFactor;
 
 std::string pair_text(std::int64_t x, std::int64_t y) {
   return x == y ? std::to_string(x) : fmt::format("[{}, {}]", x, y);
@@ -60,19 +56,8 @@ void check_fields(const Upfirdn2d& op) {
   check_factors("up", op.x.up, op.y.up, "Use 1 to insert no zeros, or 2 to double the size.");
   check_factors("down", op.x.down, op.y.down, "Use 1 to keep every sample, or 2 to keep every second one.");
   check_filter(op);
-  for (const std::int64_t side : {op.x.before, op.x.after, op.y.before, op.y.after}) {
-    if (side >= -kMaxPadding && side <= kMaxPadding) continue;
-    throw InputError{{.field = "padding",
-                      .value = padding_text(op),
-                      .expected = "sides between -2^61 and 2^61",
-                      .remedy = "Use a padding near the filter's length."}};
-  }
-  if (!(std::abs(op.gain) <= std::numeric_limits<float>::max())) {
-    throw InputError{{.field = "gain",
-                      .value = fmt::format("{}", op.gain),
-                      .expected = "a finite number within the range of float32",
-                      .remedy = "Use 1 to leave the values unscaled."}};
-  }
+  check_padding({op.x.before, op.x.after, op.y.before, op.y.after});
+  check_number("gain", op.gain, true, "a finite number", "Use 1 to leave the values unscaled.");
 }
 
 FirAxis transposed(const FirAxis& axis, std::int64_t length) {
@@ -163,7 +148,7 @@ std::vector<Probe> probes(const Problem& problem) {
   return result;
 }
 
-Field filter_shape_field() {
+Field filter_field() {
   const auto read = [](const Upfirdn2d& op) -> FieldValue {
     if (op.filter == FilterForm::absent) return {};
     const Shape shape = filter_shape(op);
@@ -174,14 +159,7 @@ Field filter_shape_field() {
     op.y.taps = taps.front();
     op.x.taps = taps.back();
   };
-  return Field{.name = "filter_shape",
-               .kind = FieldKind::integers,
-               .lengths = {1, 2},
-               .expected = "[h, w], or [n] for a separable filter",
-               .remedy = "Leave it out for no filter.",
-               .least = 1,
-               .most = kMaxTaps}
-      .through<Upfirdn2d, Integers>(read, write);
+  return filter_shape_field("filter_shape", kMaxTaps).through<Upfirdn2d, Integers>(read, write);
 }
 
 Field factor_field(const char* name, std::int64_t FirAxis::*factor) {
@@ -200,19 +178,7 @@ Field factor_field(const char* name, std::int64_t FirAxis::*factor) {
       .through<Upfirdn2d, Integers>(read, write);
 }
 
-Field padding_field() {
-  static constexpr const char* kExpected = "one integer, or [x0, x1, y0, y1]";
-  const auto refuse_two = [](const FieldValue& value) {
-    const auto& sides = std::get<Integers>(value);
-    if (sides.size() != 2) return;
-    throw InputError{{.field = "padding",
-                      .value = to_string(Shape{sides}),
-                      .expected = kExpected,
-                      .remedy = fmt::format("Two numbers have two readings. StyleGAN's code means (x, y): "
-                                            "write [{0}, {0}, {1}, {1}]. Most ports mean (before, after): "
-                                            "write [{0}, {1}, {0}, {1}].",
-                                            sides[0], sides[1])}};
-  };
+Field sides_field() {
   const auto read = [](const Upfirdn2d& op) {
     return Integers{op.x.before, op.x.after, op.y.before, op.y.after};
   };
@@ -220,14 +186,7 @@ Field padding_field() {
     sides.resize(4, sides.front());
     std::tie(op.x.before, op.x.after, op.y.before, op.y.after) = {sides[0], sides[1], sides[2], sides[3]};
   };
-  return Field{.name = "padding",
-               .kind = FieldKind::integers,
-               .lengths = {1, 4},
-               .expected = kExpected,
-               .remedy = "Give left, right, top and bottom.",
-               .run_time = true,
-               .check = refuse_two}
-      .through<Upfirdn2d, Integers>(read, write);
+  return padding_field().through<Upfirdn2d, Integers>(read, write);
 }
 
 }  // namespace
@@ -236,8 +195,8 @@ const Operator& upfirdn2d_operator() {
   static const auto& op = *new Operator{
       .name = "upfirdn2d",
       .defaults = Upfirdn2d{},
-      .fields = {filter_shape_field(), factor_field("up", &FirAxis::up), factor_field("down", &FirAxis::down),
-                 padding_field(), Field{.name = "flip_filter"}.in(&Upfirdn2d::flip_filter),
+      .fields = {filter_field(), factor_field("up", &FirAxis::up), factor_field("down", &FirAxis::down),
+                 sides_field(), Field{.name = "flip_filter"}.in(&Upfirdn2d::flip_filter),
                  Field{.name = "gain", .kind = FieldKind::number, .run_time = true}.in(&Upfirdn2d::gain)},
       .operands = {{.name = "input", .dtypes = {kFloatTypes.begin(), kFloatTypes.end()}},
                    {.name = "filter",

@@ -19,8 +19,6 @@ using Row = Eigen::ArrayXd;
 // A sine may be off by this many roundoffs, times 1 + |angle|; in the gradients of alpha and beta, times
 // |angle|.
 constexpr double kSineRoundoffs = 32;
-// For a sum over a whole channel, as a share of the sum of its terms' sizes.
-constexpr double kLongSumRoundoffs = 256;
 
 // A filter between a row and one of `ratio` times its length: tap k joins sample t to sample ratio * t + k -
 // pad.

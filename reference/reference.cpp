@@ -10,9 +10,12 @@ namespace ft {
 Reference upfirdn2d_reference();
 Reference interpolate_reference();
 Reference filtered_snake_reference();
+Reference filtered_lrelu_reference();
+Reference bias_act_reference();
 
 References builtin_references() {
-  return {upfirdn2d_reference(), interpolate_reference(), filtered_snake_reference()};
+  return {upfirdn2d_reference(), interpolate_reference(), filtered_snake_reference(),
+          filtered_lrelu_reference(), bias_act_reference()};
 }
 
 const Reference& reference_for(const Problem& problem, const References& references) {

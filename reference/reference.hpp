@@ -34,6 +34,13 @@ struct Intervals {
   std::vector<double> radius;
 };
 
+// The radius of a uint8 element that is a set of bits: those in `mask` may be anything, and the others are
+// the value's.
+constexpr double free_bits(int mask) { return -mask; }
+
+// The error of a sum over a whole channel, as a share of the sum of its terms' sizes.
+inline constexpr double kLongSumRoundoffs = 256;
+
 // An output passes when |y - value| <= of_value * |value| + of_radius * radius + absolute.
 struct Tolerance {
   double of_value;

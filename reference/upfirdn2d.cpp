@@ -1,12 +1,12 @@
 // upfirdn2d, one tap at a time: each tap adds a scaled, evenly spaced part of the input to an evenly
 // spaced part of the output.
 
+#include "reference/upfirdn2d.hpp"
+
 #include <cmath>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
-#include "operators/upfirdn2d.hpp"
-#include "reference/linear_planes.hpp"
 
 namespace ft {
 namespace {
@@ -59,14 +59,6 @@ Plane correlate(const PlaneView& input, const Plane& weights, const FirAxis& y, 
   return output;
 }
 
-// `filter` is one row where it is separable.
-Plane upfirdn2d(const Upfirdn2d& op, const PlaneView& input, const Plane& filter) {
-  const Plane weights = op.flip_filter ? filter : Plane{filter.reverse()};
-  if (op.filter != FilterForm::separable) return correlate(input, weights, op.y, op.x);
-  const FirAxis untouched;
-  return correlate(correlate(input, weights, untouched, op.x), weights.transpose(), op.y, untouched);
-}
-
 Terms terms(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
   return {ceil_div(op.y.taps, op.y.up), ceil_div(op.x.taps, op.x.up)};
@@ -87,9 +79,7 @@ Draw draw(const Problem& problem, int input, bool holes) {
 // An infinity or a NaN reaches an output through each tap, even one of zero.
 std::vector<Intervals> run(const Problem& problem, SliceInputs inputs) {
   const auto& op = problem.as<Upfirdn2d>();
-  const std::vector<double>& filter = inputs[Upfirdn2d::kFilter];
-  Plane taps = Plane::Ones(1, 1);
-  if (!filter.empty()) taps = Plane::Map(filter.data(), std::ssize(filter) / op.x.taps, op.x.taps);
+  const Plane taps = filter_plane(op, inputs[Upfirdn2d::kFilter]);
   const auto input =
       Plane::Map(inputs[Upfirdn2d::kInput].data(), problem.input().height(), problem.input().width());
   const Index rows = problem.output().height();
@@ -103,6 +93,18 @@ std::vector<Intervals> run(const Problem& problem, SliceInputs inputs) {
 }
 
 }  // namespace
+
+Plane filter_plane(const Upfirdn2d& op, const std::vector<double>& values) {
+  if (values.empty()) return Plane::Ones(1, 1);
+  return Plane::Map(values.data(), std::ssize(values) / op.x.taps, op.x.taps);
+}
+
+Plane upfirdn2d(const Upfirdn2d& op, const PlaneView& input, const Plane& filter) {
+  const Plane weights = op.flip_filter ? filter : Plane{filter.reverse()};
+  if (op.filter != FilterForm::separable) return correlate(input, weights, op.y, op.x);
+  const FirAxis untouched;
+  return correlate(correlate(input, weights, untouched, op.x), weights.transpose(), op.y, untouched);
+}
 
 Reference upfirdn2d_reference() {
   return {.operators = {"upfirdn2d"},

@@ -21,6 +21,8 @@ FT_INLINE T from_lane_after(T value) {
 
 FT_INLINE bool in_any_lane(bool condition) { return __any_sync(0xFFFFFFFF, condition); }
 
+FT_INLINE void sync_warp() { __syncwarp(); }
+
 // Within pi of zero, each is off by up to 2^-21, however small the result is.
 FT_INLINE float hardware_sine(float angle) { return __sinf(angle); }
 FT_INLINE float hardware_cosine(float angle) { return __cosf(angle); }

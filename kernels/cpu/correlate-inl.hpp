@@ -1,4 +1,4 @@
-// Loops::correlate. Compiled once per instruction set.
+// Loops::correlate and Loops::filter. Compiled once per instruction set.
 #if defined(FT_CPU_CORRELATE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef FT_CPU_CORRELATE_INL
 #undef FT_CPU_CORRELATE_INL
@@ -64,6 +64,36 @@ void correlate(const PairedTaps& taps, const void* from, void* to_first, void* t
   correlate_blocks<Sum, kRegisters == 32 ? 8 : 6>(taps, source, first, second, length, at, ahead);
   correlate_blocks<Sum, 3>(taps, source, first, second, length, at, ahead);
   correlate_blocks<Sum, 1>(taps, source, first, second, length, at, ahead);
+}
+
+template <i64 kVectors, class Sum>
+HWY_INLINE void filter_vectors(const Taps& taps, const Sum* source, Sum* target) {
+  const Tag<Sum> d;
+  Vector<Sum> sums[kVectors];
+  for (Vector<Sum>& sum : sums) sum = hn::Zero(d);
+  for (int k = 0; k < taps.count; ++k) {
+    const Vector<Sum> weight = hn::Set(d, static_cast<const Sum*>(taps.weights)[k]);
+    const Sum* from = source + taps.offsets[k];
+    for (i64 j = 0; j < kVectors; ++j)
+      sums[j] = hn::MulAdd(weight, hn::LoadU(d, from + j * kLanes<Sum>), sums[j]);
+  }
+  for (i64 j = 0; j < kVectors; ++j) hn::StoreU(sums[j], d, target + j * kLanes<Sum>);
+}
+
+// Eight sums at a time hide the latency of a multiply-add.
+template <class Sum>
+void filter(const Taps& given, const void* from, void* to, i64 length, Prefetcher& ahead) {
+  static_assert(2 * kLanes<Sum> <= kFilterSlack);
+  const Taps taps = given;  // a copy, since a vector store may alias anything
+  const auto* const source = static_cast<const Sum*>(from);
+  auto* const target = static_cast<Sum*>(to);
+  const i64 share = ahead.share(8 * kLanes<Sum> * taps.count);
+  i64 i = 0;
+  for (; i + 8 * kLanes<Sum> <= length; i += 8 * kLanes<Sum>) {
+    ahead.fetch(share);
+    filter_vectors<8>(taps, source + i, target + i);
+  }
+  for (; i < length; i += 2 * kLanes<Sum>) filter_vectors<2>(taps, source + i, target + i);
 }
 
 }  // namespace ft::cpu::HWY_NAMESPACE

@@ -27,6 +27,7 @@ constexpr Loops loops_of(const Loops* on_sums) {
           .columns_to_rows = columns_to_rows<T>,
           .widen_lines = convert_lines<T, Sum>,
           .narrow_lines = convert_lines<Sum, T>,
+          .filter = filter<Sum>,
           .correlate = correlate<Sum>,
           .split = split<Sum>,
           .interleave = interleave<Sum>,

@@ -63,6 +63,14 @@ struct Layers {
 using Combine = void (*)(const Bands& bands, const Source& source, const Target& target, i64 length,
                          const Layers& layers, Prefetcher& ahead);
 
+struct Taps {
+  const void* weights;  // in the type of the sums
+  const int* offsets;
+  int count;
+};
+
+inline constexpr i64 kFilterSlack = 32;
+
 // One load that serves two sums.
 struct PairedTaps {
   const int* offsets;
@@ -97,6 +105,10 @@ struct Loops {
 
   void (*widen_lines)(const Source& elements, const Target& sums, i64 lines, i64 length);
   void (*narrow_lines)(const Source& sums, const Target& elements, i64 lines, i64 length);
+
+  // On sums: target[i] is the weighted sum of source[i + offset]. It runs on to the end of a pair of vectors,
+  // which is less than kFilterSlack values. The work that `ahead` counts is the taps times the length.
+  void (*filter)(const Taps& taps, const void* source, void* target, i64 length, Prefetcher& ahead);
 
   // The next three work on sums, and `length` is a multiple of `lanes`.
   // first[i] and second[i] become the weighted sums of source[i + offset].

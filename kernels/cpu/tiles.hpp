@@ -40,6 +40,11 @@ struct Tiling {
              std::clamp(whole.z - start.z, 0LL, tile.z)}};
   }
   [[nodiscard]] Tile first_of(i64 task) const;
+  [[nodiscard]] i64 index_of(const Tile& one) const {
+    return (one.start.z / tile.z * ceil_div(whole.y, tile.y) + one.start.y / tile.y) *
+               ceil_div(whole.x, tile.x) +
+           one.start.x / tile.x;
+  }
   [[nodiscard]] Tile after(const Tile& last) const {
     const Extent& at = last.start;
     if (at.x + tile.x < whole.x) return tile_at({at.x + tile.x, at.y, at.z});

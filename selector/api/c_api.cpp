@@ -151,8 +151,8 @@ firtune_status firtune_plan_problem(firtune_selector* selector, const firtune_pr
   return guarded([&] {
     required(plan, "plan") = nullptr;
     *plan = find_or_make_plan(
-        selector, required(problem, "problem").digest, [&]() -> const Problem& { return problem->problem; },
-        device, options);
+        selector, [&] { return required(problem, "problem").digest; },
+        [&](const auto&) -> const Problem& { return problem->problem; }, device, options);
   });
 }
 

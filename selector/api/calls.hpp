@@ -102,21 +102,23 @@ firtune_operand describe_operand(const Problem& problem, int index);
 CachedPlan plan_and_cache(firtune_selector& selector, std::string_view key, const Problem& problem,
                           std::int32_t device, const firtune_plan_options& options);
 
-// The bytes of `identity` stand for the problem, so a repeated request does not call `problem_of`.
-template <class Identity, class ProblemOf>
-firtune_plan* find_or_make_plan(firtune_selector* selector, const Identity& identity,
+// The bytes that `identity_of()` gives stand for the problem, so a repeated request does not call
+// `problem_of(identity)`. They are made in place, since a copy would be a fifth of the time.
+template <class IdentityOf, class ProblemOf>
+firtune_plan* find_or_make_plan(firtune_selector* selector, const IdentityOf& identity_of,
                                 const ProblemOf& problem_of, std::int32_t device,
                                 const firtune_plan_options* options) {
   const struct {
-    Identity identity;
+    decltype(identity_of()) identity;
     firtune_plan_options options;
     std::int64_t device;
-  } request{identity, options == nullptr ? firtune_plan_options{} : read_struct(options, "options"), device};
+  } request{identity_of(), options == nullptr ? firtune_plan_options{} : read_struct(options, "options"),
+            device};
   const std::string_view key{reinterpret_cast<const char*>(&request), sizeof request};
   CachedPlan cached = required(selector, "selector").cache.find(key);
   if (!cached.plan) {
     const NoFork no_fork;
-    cached = plan_and_cache(*selector, key, problem_of(), device, request.options);
+    cached = plan_and_cache(*selector, key, problem_of(request.identity), device, request.options);
   }
   if (selector->recorder != nullptr) selector->recorder->write_if_due(selector->warn);
   return new firtune_plan{std::move(cached)};

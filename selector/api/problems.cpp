@@ -123,7 +123,9 @@ std::any values_of(const std::vector<firtune_field>& given, const Operator& op,
   Fields{object}.allow_only(keys);
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto field = std::ranges::find(op.fields, op.operands[i].given_by, &Field::name);
-    if (field == op.fields.end() || operands[i].rank == 0) continue;
+    if (field == op.fields.end()) continue;
+    if (field->kind == FieldKind::flag && !op.operands[i].written) object[field->name] = false;
+    if (operands[i].rank == 0) continue;
     const Shape sizes = sizes_of(operands[i]);
     object[field->name] = field->kind == FieldKind::flag      ? Json(true)
                           : field->kind == FieldKind::integer ? Json(sizes[0])

@@ -91,13 +91,17 @@ firtune_status make_plan(firtune_selector* selector, const Op* op, const firtune
                          const firtune_plan_options* options, firtune_plan** plan) {
   return guarded([&] {
     required(plan, "plan") = nullptr;
-    const struct {
+    struct Given {
       Op op;
       firtune_tensor input;
       firtune_tensor output;
-    } given{read_struct(op, "op"), read_struct(input, "input"), read_struct(output, "output")};
+    };
     *plan = find_or_make_plan(
-        selector, given, [&] { return problem_of(given.op, given.input, &given.output); }, device, options);
+        selector,
+        [&] {
+          return Given{read_struct(op, "op"), read_struct(input, "input"), read_struct(output, "output")};
+        },
+        [](const Given& given) { return problem_of(given.op, given.input, &given.output); }, device, options);
   });
 }
 

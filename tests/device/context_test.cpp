@@ -28,7 +28,9 @@ struct MoreCuda {
   FT_IMPORT(cuGraphKernelNodeGetParams);
 };
 
-void must(CUresult result) { check(result, "a test's own call"); }
+void must(CUresult result, int line = __builtin_LINE()) {
+  check(result, ("the test's own call on line " + std::to_string(line)).c_str());
+}
 
 // Doubles an image of threes. Its kernel reads weights.
 struct Doubling {
@@ -267,6 +269,9 @@ TEST_F(GpuContexts, ALaunchStaysInAGreenContext) {
   CUstream own = nullptr;
   must(driver().cuStreamCreate(&own, CU_STREAM_NON_BLOCKING));
   for (CUstream stream : {CUstream{}, CU_STREAM_PER_THREAD, own}) {
+    // A driver need not give a green context a default stream for each thread.
+    if (stream == CU_STREAM_PER_THREAD && driver().cuStreamSynchronize(stream) == CUDA_ERROR_INVALID_HANDLE)
+      continue;
     doubling.allocate();
     {
       const Stall stall{stream};

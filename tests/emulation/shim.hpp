@@ -148,6 +148,12 @@ inline bool in_any_lane(bool condition) {
   return condition;
 }
 
+inline void sync_warp() { ft_warp_barrier(); }
+
+inline float fabs(float value) { return __builtin_fabsf(value); }
+inline double fabs(double value) { return __builtin_fabs(value); }
+inline float copysign(float size, float sign) { return __builtin_copysignf(size, sign); }
+inline double copysign(double size, double sign) { return __builtin_copysign(size, sign); }
 inline float exp(float value) { return __builtin_expf(value); }
 inline double exp(double value) { return __builtin_exp(value); }
 inline double sin(double angle) { return __builtin_sin(angle); }
@@ -180,6 +186,52 @@ void multiply_add(const unsigned (&left)[4], const unsigned (&right)[2], float (
     }
     sums[i] = static_cast<float>(sum);
   }
+}
+
+inline void load_matrices(const char* row, int offset, unsigned (&right)[2]) {
+  row += offset;
+  const char* const* rows = gathered(row);
+  const unsigned lane = threadIdx.x % 32;
+  if (reinterpret_cast<u64>(row) % 16 != 0) __builtin_trap();
+  for (int i = 0; i < 2; ++i) right[i] = reinterpret_cast<const unsigned*>(rows[8 * i + lane / 4])[lane % 4];
+}
+
+template <class T, class Function, class... Words>
+unsigned on_pairs(Function function, Words... words) {
+  const auto half = [&](int shift) -> unsigned {
+    const double exact = function(double{widen(T{static_cast<unsigned short>(words >> shift)})}...);
+    return narrow<T>(static_cast<float>(exact)).bits;
+  };
+  return half(0) | half(16) << 16;
+}
+
+template <class T>
+unsigned pair_multiply_add(unsigned a, unsigned b, unsigned c) {
+  return on_pairs<T>([](double x, double y, double z) { return x * y + z; }, a, b, c);
+}
+
+template <class T>
+unsigned pair_min(unsigned a, unsigned b) {
+  return on_pairs<T>([](double x, double y) { return __builtin_isnan(x) || x < y ? x : y; }, a, b);
+}
+
+template <class T>
+unsigned pair_clamp(unsigned a, unsigned limit) {
+  return on_pairs<T>([](double x, double most) { return x > most ? most : x < -most ? -most : x; }, a, limit);
+}
+
+template <class T>
+unsigned pair_room(unsigned a, unsigned limit) {
+  return on_pairs<T>([](double x, double most) { return most - __builtin_fabs(x); }, a, limit);
+}
+
+inline unsigned pick_bytes(unsigned low, unsigned high, unsigned selector) {
+  unsigned result = 0;
+  for (int i = 0; i < 4; ++i, selector >>= 4) {
+    const unsigned byte = ((selector & 4) != 0 ? high : low) >> 8 * (selector & 3) & 0xFF;
+    result |= ((selector & 8) != 0 ? (byte >> 7) * 0xFF : byte) << 8 * i;
+  }
+  return result;
 }
 
 template <class T>

@@ -80,5 +80,23 @@ INSTANTIATE_TEST_SUITE_P(
         "'op':'filtered_snake_backward','shape':[1,100000,7]",
         "'op':'filtered_snake_backward','shape':[100000,2,9]"));
 
+#define FT_LAYER \
+  "'up':2,'down':2,'up_filter_shape':[12],'down_filter_shape':[12],'padding':[9,8,9,8],'clamp':256,"
+
+INSTANTIATE_TEST_SUITE_P(
+    FilteredLrelu, GpuExtremes,
+    testing::Values(
+        // Past 2^31 elements, in the state too; and many more planes than a grid's y takes.
+        FT_LAYER "'op':'filtered_lrelu','state':true,'dtype':'half','shape':[16,2100,256,256]",
+        FT_LAYER "'op':'filtered_lrelu_backward','dtype':'bf16','shape':[16,2100,256,256]",
+        FT_LAYER "'op':'filtered_lrelu_backward','dtype':'half','shape':[1000,100,6,6]"));
+
+INSTANTIATE_TEST_SUITE_P(
+    BiasAct, GpuExtremes,
+    testing::Values(
+        "'op':'bias_act','act':'lrelu','dtype':'half','shape':[33,2100,256,256]",
+        "'op':'bias_act_backward','act':'lrelu','dtype':'bf16','layout':'nhwc','shape':[16,2104,256,256]",
+        "'op':'bias_act_backward','act':'relu','shape':[3,1000000]"));
+
 }  // namespace
 }  // namespace ft

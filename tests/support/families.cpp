@@ -96,6 +96,39 @@ std::vector<Problem> picked_filtered_snake() {
   return problems;
 }
 
+std::vector<Problem> picked_filtered_lrelu() {
+  std::vector<Problem> problems;
+  for (const char* op : {"'filtered_lrelu','state':true", "'filtered_lrelu_backward'"}) {
+    // The layers of StyleGAN3, with several strips or segments.
+    for (const char* fields : {
+             "'dtype':'half','shape':[1,2,70,42],'up':2,'up_filter_shape':[12],'down_filter_shape':[12],'"
+             "padding':[-11,-12,-21,-2]",
+             "'dtype':'bf16','shape':[2,1,13,45],'up':4,'up_filter_shape':[24],'down_filter_shape':[12],'"
+             "padding':[-6,-9,-6,-9]",
+             "'dtype':'half','shape':[1,2,18,80],'up':2,'up_filter_shape':[12],'down_filter_shape':[12,12],'"
+             "padding':[11,10,11,10]",
+         }) {
+      problems.push_back(problem_from(fmt::format("'op':{},'down':2,'clamp':256,{}", op, fields)));
+    }
+  }
+  problems.push_back(problem_from("'op':'filtered_lrelu_backward','shape':[0,3,5,5]"));
+  return problems;
+}
+
+std::vector<Problem> picked_bias_act() {
+  std::vector<Problem> problems;
+  for (const char* fields : {
+           // Several blocks to a channel; vectors that span pixels; several tiles of columns.
+           "'op':'bias_act_backward','act':'lrelu','clamp':2,'saved_output':true,'shape':[2,3,40,132]",
+           "'op':'bias_act_backward','dtype':'half','layout':'nhwc','clamp':2,'shape':[2,3,40,52]",
+           "'op':'bias_act','act':'relu','dtype':'bf16','shape':[5,2312]",
+           "'op':'bias_act_backward','shape':[0,3,5]",
+       }) {
+    problems.push_back(problem_from(fields));
+  }
+  return problems;
+}
+
 }  // namespace
 
 const Catalog& test_catalog() {
@@ -116,6 +149,10 @@ std::vector<Problem> sample_problems(int random) {
   for (int i = 0; i < random; ++i) problems.push_back(random_interpolate(dice));
   for (const Problem& problem : picked_filtered_snake()) problems.push_back(problem);
   for (int i = 0; i < random / 2; ++i) problems.push_back(random_filtered_snake(dice));
+  for (const Problem& problem : picked_filtered_lrelu()) problems.push_back(problem);
+  for (int i = 0; i < random / 6; ++i) problems.push_back(random_filtered_lrelu(dice));
+  for (const Problem& problem : picked_bias_act()) problems.push_back(problem);
+  for (int i = 0; i < random / 3; ++i) problems.push_back(random_bias_act(dice));
   return problems;
 }
 

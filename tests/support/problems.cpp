@@ -19,6 +19,7 @@ Shape random_strides(const Tensor& tensor, Layout layout, bool may_overlap, Dice
       strides[axis] = -strides[axis];
       break;
     case 1:
+      if (last == 0) break;
       std::swap(outer[last - 1], outer[last]);
       strides = dense_strides(outer, layout);
       std::swap(strides[last - 1], strides[last]);
@@ -49,6 +50,14 @@ Problem with_random_operands(const Op& op, const Shape& shape, Dice& dice) {
   if (dice.one_in(2))
     problem.set_strides(output, random_strides(problem.output(), layout, false, dice), "strides");
   problem.set_alignment(output, alignment(), "alignment");
+  return problem;
+}
+
+Problem with_random_small_types(Problem problem, Dice& dice) {
+  for (int i = 0; i < std::ssize(problem.operands()); ++i) {
+    if (problem.operands()[i] && problem.op().operands[i].small && dice.one_in(4))
+      problem.set_dtype(i, dice.pick<DType>({kFloatTypes.begin(), kFloatTypes.end()}), "dtype");
+  }
   return problem;
 }
 
@@ -143,11 +152,58 @@ Problem random_filtered_snake(Dice& dice) {
       dice.one_in(3) ? 16 * dice.between(1, 20) : dice.between(1, dice.one_in(2) ? 20 : 600);
   Problem problem =
       with_random_operands(op, {dice.between(1, 3), dice.pick<std::int64_t>({1, 2, 4, 9}), length}, dice);
-  for (int i = 0; i < std::ssize(problem.operands()); ++i) {
-    if (problem.op().operands[i].small && dice.one_in(4))
-      problem.set_dtype(i, dice.pick<DType>({kFloatTypes.begin(), kFloatTypes.end()}), "dtype");
+  return with_random_small_types(problem, dice);
+}
+
+Problem random_filtered_lrelu(Dice& dice) {
+  using Direction = FilteredLrelu::Direction;
+  FilteredLrelu op{
+      .direction = dice.pick<Direction>({Direction::forward, Direction::forward, Direction::backward,
+                                         Direction::backward, Direction::tangent}),
+      .up = dice.pick<std::int64_t>({1, 2, 2, 2, 2, 3, 4, 4}),
+      .down = dice.pick<std::int64_t>({1, 2, 2, 2, 2, 2, 4, 5}),
+      .flip_filter = dice.one_in(2),
+      .gain = dice.pick<double>({1, 1.4, 0.3}),
+      .slope = dice.pick<double>({0.2, 0.2, 0.2, 0, 1, 3}),
+      .bias = !dice.one_in(4)};
+  op.state = op.forward() && !dice.one_in(3);
+  if (!dice.one_in(4)) op.clamp = dice.pick<double>({256, 0.3, 2});
+  const auto filter = [&](std::int64_t factor) -> Integers {
+    const auto taps = [&] { return dice.between(1, (dice.one_in(6) ? 10 : 7) * factor); };
+    if (dice.one_in(8)) return {};
+    return dice.one_in(3) ? Integers{std::min<std::int64_t>(taps(), 14), std::min<std::int64_t>(taps(), 14)}
+                          : Integers{taps()};
+  };
+  op.up_filter = filter(op.up);
+  op.down_filter = filter(op.down);
+  Shape shape = random_shape(dice);
+  shape[0] = std::min<std::int64_t>(shape[0], 2);
+  shape[1] = std::min<std::int64_t>(shape[1], 2);
+  for (std::int64_t& side : op.padding) side = dice.one_in(5) ? dice.between(-40, 40) : dice.between(-3, 12);
+  for (const auto& [axis, length, after] :
+       {std::tuple{&Upfirdn2d::x, shape[3], 1}, {&Upfirdn2d::y, shape[2], 3}}) {
+    const std::int64_t outputs =
+        (op.downsampling().*axis).output_length((op.upsampling().*axis).output_length(length));
+    op.padding[after] += op.down * (outputs < 1 ? 1 - outputs : dice.one_in(3) ? 0 : outputs % 2);
   }
-  return problem;
+  return with_random_small_types(with_random_operands(op, shape, dice), dice);
+}
+
+Problem random_bias_act(Dice& dice) {
+  const auto rank = static_cast<int>(dice.between(1, kMaxRank));
+  BiasAct op{.backward = dice.one_in(2),
+             .dim = dice.one_in(2) && rank > 1 ? 1 : dice.between(-rank, rank - 1),
+             .act = dice.pick<Activation>({Activation::linear, Activation::relu, Activation::lrelu}),
+             .alpha = dice.pick<double>({0.2, 0, 2, -0.5}),
+             .given_gain = dice.pick<double>({1, 1.4, -3, 0.01}),
+             .bias = !dice.one_in(5)};
+  if (dice.one_in(2)) op.clamp = dice.pick<double>({256, 0.3, 0});
+  op.saved_output = op.backward && op.slope() >= 0 && dice.one_in(2);
+  Shape shape = axis_order(rank, Layout::nchw);
+  for (std::int64_t& size : shape) size = dice.pick<std::int64_t>({1, 2, 3, 4, 8});
+  shape[static_cast<int>(dice.between(0, rank - 1))] =
+      dice.pick<std::int64_t>({5, 24, 130, rank > 3 ? 16 : 1064});
+  return with_random_small_types(with_random_operands(op, shape, dice), dice);
 }
 
 }  // namespace ft

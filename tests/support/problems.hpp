@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "operators/bias_act.hpp"
+#include "operators/filtered_lrelu.hpp"
 #include "operators/filtered_snake.hpp"
 #include "operators/interpolate.hpp"
 #include "operators/upfirdn2d.hpp"
@@ -42,5 +44,7 @@ Problem random_upfirdn2d(Dice& dice);
 Problem random_interpolate(Dice& dice);
 // Likewise, for either direction, and any ratio and taps.
 Problem random_filtered_snake(Dice& dice);
+Problem random_filtered_lrelu(Dice& dice);
+Problem random_bias_act(Dice& dice);
 
 }  // namespace ft

@@ -15,7 +15,6 @@ using testing::HasSubstr;
 constexpr const char* kPlantedKernel = R"(
 #include "kernels/common/gpu.cuh"
 #include "tests/tuner/planted.cuh"
-#include "tests/support/families.hpp"
 extern "C" __global__ void planted(const float* input, const float* filter, float* output, ft::PlantedParams p) {
   ft::planted_plane(p, input, filter, output, blockIdx.x);
 })";

@@ -162,14 +162,18 @@ FT_INLINE Findings compare(const PassParams& p, i64 first, i64 end, i64 step) {
   Findings found;
   walk(p, first, end, step, [&](i64 memory, i64 index, i64 cell, double scale) {
     BitsOf<T>& place = static_cast<BitsOf<T>*>(p.data)[memory];
-    const BitsOf<T> bits = place;
+    BitsOf<T> bits = place;
     place = poison;
+    if (sizeof(T) == 1 && p.radii[cell] < 0) {  // see free_bits
+      const auto mask = static_cast<unsigned>(-p.radii[cell]);
+      bits = static_cast<BitsOf<T>>((bits & ~mask) | (static_cast<unsigned>(p.values[cell]) & mask));
+    }
     found.digest += scramble(bits + index * kGoldenRatio);
 
     const auto absolute = [](double x) { return x < 0 ? -x : x; };
     const double value = widen(reinterpreted<T>(bits));
     const double expected = p.values[cell] * scale;
-    const double radius = p.radii[cell] * absolute(scale);
+    const double radius = greater(p.radii[cell], 0.0) * absolute(scale);
     const auto allowed = [&](const Limit& l) {
       return l.of_value * absolute(expected) + l.of_radius * radius + l.absolute;
     };

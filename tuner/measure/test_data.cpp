@@ -235,6 +235,7 @@ class TestDataMaker {
         slices.push_back(std::async(policy, [=, this] { return compute(i / channels, i % channels); }));
       for (std::future<Slice>& slice : slices) store(slice.get());
     }
+    if (count == 0) store_shared_inputs();
     for (const Sliced& one : pattern_.operands) finish(one);
     return std::move(data_);
   }
@@ -302,6 +303,15 @@ class TestDataMaker {
         sums_[one.index].value[start + i] += uses_[slice.n] * output.value[i];
         sums_[one.index].radius[start + i] += uses_[slice.n] * output.radius[i];
       }
+    }
+  }
+
+  // An empty batch has no slice to store them with, and a sum over it may still read them.
+  void store_shared_inputs() {
+    for (const Sliced& one : pattern_.operands) {
+      if (one.written || one.axes.batch) continue;
+      for (std::int64_t c = 0; c < (one.axes.channel ? pattern_.stored_channels() : 1); ++c)
+        upload(data_[one.index].values, pattern_.start_of(one, 0, c), input_slice(one, 0, c));
     }
   }
 

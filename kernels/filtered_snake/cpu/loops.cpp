@@ -15,35 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace ft::cpu::HWY_NAMESPACE {
 namespace {
 
-template <i64 kVectors, class Sum>
-HWY_INLINE void filter_vectors(const Sum* weights, const int* offsets, int taps, const Sum* source,
-                               Sum* target) {
-  const Tag<Sum> d;
-  Vector<Sum> sums[kVectors];
-  for (Vector<Sum>& sum : sums) sum = hn::Zero(d);
-  for (int k = 0; k < taps; ++k) {
-    const Vector<Sum> weight = hn::Set(d, weights[k]);
-    const Sum* from = source + offsets[k];
-    for (i64 j = 0; j < kVectors; ++j)
-      sums[j] = hn::MulAdd(weight, hn::LoadU(d, from + j * kLanes<Sum>), sums[j]);
-  }
-  for (i64 j = 0; j < kVectors; ++j) hn::StoreU(sums[j], d, target + j * kLanes<Sum>);
-}
-
-// Eight sums at a time hide the latency of a multiply-add.
-template <class Sum>
-void filter(const Sum* weights, const int* offsets, int taps, const Sum* source, Sum* target, i64 length,
-            Prefetcher& ahead) {
-  static_assert(2 * kLanes<Sum> <= kSnakeSlack);
-  i64 i = 0;
-  const i64 share = ahead.share(8 * kLanes<Sum> * taps);
-  for (; i + 8 * kLanes<Sum> <= length; i += 8 * kLanes<Sum>) {
-    ahead.fetch(share);
-    filter_vectors<8>(weights, offsets, taps, source + i, target + i);
-  }
-  for (; i < length; i += 2 * kLanes<Sum>) filter_vectors<2>(weights, offsets, taps, source + i, target + i);
-}
-
 // The Taylor series of sin(pi * t), with terms enough for |t| up to one half.
 template <class Sum>
 constexpr auto kSineSeries = [] {
@@ -113,8 +84,8 @@ void differentiate(const Snake<Sum>& given, const Sum* u, Sum* w, i64 length, i6
 
 }  // namespace
 
-constexpr AllSnakeLoops kSnakeLoops{{filter<float>, activate<float>, differentiate<float>},
-                                    {filter<double>, activate<double>, differentiate<double>}};
+constexpr AllSnakeLoops kSnakeLoops{{activate<float>, differentiate<float>},
+                                    {activate<double>, differentiate<double>}};
 
 }  // namespace ft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -35,7 +35,7 @@ struct SnakeParams {
   int logscale;
 
   // Of a line in the scratch, which starts two margins before its tile.
-  [[nodiscard]] i64 pitch() const { return round_up(tiling.tile.x + 4 * i64{margin} + kSnakeSlack, 16); }
+  [[nodiscard]] i64 pitch() const { return round_up(tiling.tile.x + 4 * i64{margin} + kFilterSlack, 16); }
   [[nodiscard]] i64 tiles_per_row() const { return ceil_div(tiling.whole.x, tiling.tile.x); }
   [[nodiscard]] i64 parts() const { return tiling.whole.y * tiles_per_row(); }
 
@@ -62,12 +62,9 @@ template <class Sum>
 class PhasedFilter {
  public:
   PhasedFilter(const SnakeParams& p, const KernelArguments& arguments, int position)
-      : stage{position == FilteredSnake::kUpFilter ? p.up : p.down}, pitch_{p.pitch()} {
-    if constexpr (sizeof(Sum) == 4) {
-      loops_ = &p.loops->float32;
-    } else {
-      loops_ = &p.loops->float64;
-    }
+      : stage{position == FilteredSnake::kUpFilter ? p.up : p.down},
+        filter_{p.conversions->filter},
+        pitch_{p.pitch()} {
     const auto gain = static_cast<Sum>(position == FilteredSnake::kUpFilter ? stage.ratio : 1);
     int count = 0;
     for (int phase = 0; phase < stage.ratio; ++phase) {
@@ -85,22 +82,19 @@ class PhasedFilter {
   void up(const Sum* low, Sum* high, i64 begin, i64 end, Prefetcher& ahead) const {
     for (int phase = 0; phase < stage.ratio; ++phase) {
       const int first = phase_starts_[phase];
-      loops_->filter(&phase_taps_[first], &low_offsets_[first], phase_starts_[phase + 1] - first, low + begin,
-                     high + phase * pitch_ + begin, end - begin, ahead);
+      filter_({&phase_taps_[first], &low_offsets_[first], phase_starts_[phase + 1] - first}, low + begin,
+              high + phase * pitch_ + begin, end - begin, ahead);
     }
   }
   void down(const Sum* high, Sum* low, i64 begin, i64 end, Prefetcher& ahead) const {
-    loops_->filter(taps.data(), high_offsets_.data(), stage.taps, high + begin, low + begin, end - begin,
-                   ahead);
+    filter_({taps.data(), high_offsets_.data(), stage.taps}, high + begin, low + begin, end - begin, ahead);
   }
-
-  [[nodiscard]] const SnakeLoops<Sum>& loops() const { return *loops_; }
 
   FirStage stage;
   std::array<Sum, kMaxSnakeTaps> taps;
 
  private:
-  const SnakeLoops<Sum>* loops_;
+  decltype(Loops::filter) filter_;
   i64 pitch_;
   std::array<Sum, kMaxSnakeTaps> phase_taps_;
   std::array<int, kMaxSnakeTaps> low_offsets_, high_offsets_;
@@ -118,6 +112,7 @@ class SnakeKernel {
   SnakeKernel(const Params& p, const KernelArguments& arguments, Scratch& scratch)
       : p_{p},
         arguments_{arguments},
+        loops_{*p.loops},
         f_{p, arguments, FilteredSnake::kUpFilter},
         g_{p, arguments, FilteredSnake::kDownFilter},
         ratio_{p.up.ratio},
@@ -188,7 +183,7 @@ class SnakeKernel {
 
   void forward(const Snake<Sum>& snake) {
     for (i64 phase = 0; phase < ratio_; ++phase)
-      f_.loops().activate(snake, u_ + phase * pitch_ + begin_, end_ - begin_);
+      loops_.activate(snake, u_ + phase * pitch_ + begin_, end_ - begin_);
     fill_past_the_row(u_, at(u_, ratio_ * begin_), at(u_, ratio_ * end_ - 1));
     g_.down(u_, x_, 0, count_, ahead_);
   }
@@ -208,7 +203,7 @@ class SnakeKernel {
                           tile_.start.x / p_.tiling.tile.x);
     totals[0] = totals[1] = 0;
     for (i64 line = begin_; line < begin_ + ratio_ * pitch_; line += pitch_)
-      f_.loops().differentiate(snake, u_ + line, w_ + line, end_ - begin_, -begin_, count_ - begin_, totals);
+      loops_.differentiate(snake, u_ + line, w_ + line, end_ - begin_, -begin_, count_ - begin_, totals);
 
     fill_past_the_row(w_, 0, 0);
     f_.down(w_, x_, 0, count_, ahead_);
@@ -220,6 +215,7 @@ class SnakeKernel {
 
   const Params& p_;
   const KernelArguments& arguments_;
+  const SnakeLoops<Sum>& loops_;
   PhasedFilter<Sum> f_, g_;
   i64 ratio_, pitch_;
   Sum* x_;  // and then the result

@@ -7,6 +7,7 @@ operator written in Python. Whatever watches or rewrites operators gets the regi
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -34,7 +35,7 @@ def apply(op: Operator, inputs: Inputs) -> Result:
         if not is_intercepted():
             return apply_eagerly(op, inputs)
     if torch._C._are_functorch_transforms_active() and not _context.is_functionalizing():
-        return _TransformableFunction.apply(*inputs, _Call(op, apply))  # type: ignore[no-untyped-call]
+        return _TransformableFunction.apply(*inputs, partial(apply, op))  # type: ignore[no-untyped-call]
     if _context.is_tracing_for_onnx():
         return compose(op, inputs)
     if _is_unreadable(inputs):  # inference mode skips the registered autograd kernel, which also checks
@@ -52,7 +53,7 @@ def apply_eagerly(op: Operator, inputs: Inputs, execute: Execute = launch) -> Re
     else:
         if forward_ad._current_level < 0:
             return execute(op, inputs)
-    return _apply_function(*inputs, _Call(op, execute))
+    return _apply_function(*inputs, partial(execute, op))
 
 
 def _below_autograd(op: Operator, inputs: Inputs) -> Result:
@@ -66,32 +67,25 @@ def _below_autograd(op: Operator, inputs: Inputs) -> Result:
 # Autograd
 
 
-class _Call:
-    """A function's last argument. Not a tuple: torch.func would look into one, and jit.trace refuses one."""
-
-    __slots__ = ("execute", "op")
-
-    def __init__(self, op: Operator, execute: Execute) -> None:
-        self.op, self.execute = op, execute
-
-
-def _set_up(ctx: Any, op: Operator, inputs: Inputs, result: Result) -> None:
+def _set_up(ctx: Any, op: Operator, inputs: Inputs, result: Result) -> Result:
     ctx.op = op
     ctx.set_materialize_grads(False)
     op.save(ctx, inputs, result)
     if forward_ad._current_level >= 0:
         ctx.save_for_forward(*inputs)
+    return result
 
 
 class _Function(torch.autograd.Function):
-    """Its arguments are the inputs, and then a `_Call`."""
+    """Its arguments are the inputs, and then `partial(execute, op)`.
+
+    The operator cannot go bare, since torch.func would look into a tuple, and jit.trace refuses one.
+    """
 
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Result:
         inputs, call = arguments[:-1], arguments[-1]
-        result = call.execute(call.op, inputs)
-        _set_up(ctx, call.op, inputs, result)
-        return result
+        return _set_up(ctx, call.args[0], inputs, call(inputs))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -114,16 +108,15 @@ class _TransformableFunction(_Function):
 
     @staticmethod
     def forward(*arguments: Any) -> Result:
-        call = arguments[-1]
-        return call.execute(call.op, arguments[:-1])
+        return arguments[-1](arguments[:-1])
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Result) -> None:
-        _set_up(ctx, inputs[-1].op, inputs[:-1], output)
+        _set_up(ctx, inputs[-1].args[0], inputs[:-1], output)
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[Any, ...], *arguments: Any) -> tuple[Result, Any]:
-        result = _vmap(arguments[-1].op, arguments[:-1], in_dims[:-1], info.batch_size)
+        result = _vmap(arguments[-1].args[0], arguments[:-1], in_dims[:-1], info.batch_size)
         return result, map_outputs(lambda _: 0, result)
 
 

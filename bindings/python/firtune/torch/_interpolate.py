@@ -41,7 +41,7 @@ def interpolate(
 
         return _dynamo.interpolate(input, *arguments)
     if _context.is_plain(input) and not _context.is_intercepted():
-        op = cached_parse_arguments(input.shape, *arguments) if input.dtype in FLOAT_TYPES else None
+        op = cached_parse_arguments(input.shape, arguments) if input.dtype in FLOAT_TYPES else None
         if op:
             return apply_eagerly(op, (_pytorch.autocast(op, input),))  # type: ignore[no-any-return]
     elif _is_covered(input, size):
@@ -149,14 +149,13 @@ def parse_arguments(
     return Interpolate(size, scale_factor, mode, bool(align_corners), bool(antialias), False)
 
 
-def cached_parse_arguments(
-    shape: Sequence[int], size: Any, scale_factor: Any, *others: Any
-) -> Interpolate | None:
+def cached_parse_arguments(shape: Sequence[int], arguments: Sequence[Any]) -> Interpolate | None:
     """For an eager call. None also where a size is past the limits."""
+    size, scale_factor, mode, align_corners, recompute, antialias = arguments
     lengths = scale_factor if size is None else size if scale_factor is None else ()
     try:
         height, width = lengths if isinstance(lengths, SEQUENCES) else (lengths, lengths)
-        return parse_or_raise(shape, size is None, height, width, *others)
+        return parse_or_raise(shape, size is None, height, width, mode, align_corners, recompute, antialias)
     except (TypeError, ValueError):
         return None
 

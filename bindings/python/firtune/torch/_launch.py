@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import functools
+import math
 import multiprocessing.util
 import os
 import threading
@@ -181,9 +182,16 @@ def _made_dense(op: Operator, inputs: Inputs) -> Inputs | None:
     return None
 
 
+def _contiguous_strides(shape: torch.Size) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
 def _allocator(result: Result) -> Callable[[], Result]:
     """A function that makes results like this one, and does not keep its memory."""
     if isinstance(result, tuple):
         allocators = [None if y is None else _allocator(y) for y in result]
         return lambda: tuple([None if allocate is None else allocate() for allocate in allocators])
-    return functools.partial(result.new_empty(0).new_empty_strided, tuple(result.shape), result.stride())
+    like = result.new_empty(0)
+    if result.ndim and result.stride() == _contiguous_strides(result.shape):
+        return functools.partial(like.new_empty, *result.shape)  # the quickest form
+    return functools.partial(like.new_empty_strided, tuple(result.shape), result.stride())

@@ -161,6 +161,10 @@ def sides(padding: int | Sequence[int]) -> tuple[int, int, int, int]:
     """(left, right, top, bottom), from that, from (x, y) or from one number."""
     if type(padding) is int:
         return padding, padding, padding, padding
+    if isinstance(padding, (list, tuple)) and len(padding) == 4:
+        left, right, top, bottom = padding
+        if type(left) is int and type(right) is int and type(top) is int and type(bottom) is int:
+            return left, right, top, bottom
     values = _integers("padding", padding)
     if len(values) == 4:
         return values[0], values[1], values[2], values[3]
