@@ -1,1 +1,1 @@
-"""Drop-in modules, one for each upfirdn2d interface. They read the same padding differently."""
+"""Drop-in modules, one for each project's interface. They read the same padding differently."""

@@ -1,17 +1,29 @@
-"""In place of mmcv.ops.upfirdn2d of mmcv 2.x.
+"""In place of upfirdn2d, bias_act, filtered_lrelu and fused_bias_leakyrelu in mmcv.ops of mmcv 2.x.
 
 A padding of two numbers is (x, y), unlike in mmcv 1.x. Either `use_custom_op` runs firtune.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from torch import Tensor
 
 import firtune.torch
+from firtune.compat import rosinality
+from firtune.compat.rosinality import fused_leaky_relu as fused_bias_leakyrelu
 
-__all__ = ["downsample2d", "filter2d", "upfirdn2d", "upsample2d"]
+__all__ = [
+    "FusedBiasLeakyReLU",
+    "bias_act",
+    "downsample2d",
+    "filter2d",
+    "filtered_lrelu",
+    "fused_bias_leakyrelu",
+    "upfirdn2d",
+    "upsample2d",
+]
 
 
 def upfirdn2d(
@@ -60,3 +72,40 @@ def downsample2d(
     use_custom_op: bool = True,
 ) -> Tensor:
     return firtune.torch.downsample2d(input, filter, down, padding, flip_filter, gain)
+
+
+def bias_act(
+    input: Tensor,
+    bias: Tensor | None = None,
+    dim: int = 1,
+    act: str = "linear",
+    alpha: float | None = None,
+    gain: float | None = None,
+    clamp: float | None = None,
+    use_custom_op: bool = True,
+) -> Tensor:
+    return firtune.torch.bias_act(input, bias, dim, act, alpha, gain, clamp)
+
+
+def filtered_lrelu(
+    input: Tensor,
+    filter_up: Tensor | None = None,
+    filter_down: Tensor | None = None,
+    bias: Tensor | None = None,
+    up: int = 1,
+    down: int = 1,
+    padding: int | Sequence[int] = 0,
+    gain: float = math.sqrt(2),
+    slope: float = 0.2,
+    clamp: float | None = None,
+    flip_filter: bool = False,
+    use_custom_op: bool = True,
+) -> Tensor:
+    return firtune.torch.filtered_lrelu(
+        input, filter_up, filter_down, bias, up, down, padding, gain, slope, clamp, flip_filter
+    )
+
+
+class FusedBiasLeakyReLU(rosinality.FusedLeakyReLU):
+    def __init__(self, num_channels: int, negative_slope: float = 0.2, scale: float = math.sqrt(2)) -> None:
+        super().__init__(num_channels, True, negative_slope, scale)

@@ -1,6 +1,8 @@
 """firtune's operators for PyTorch. See docs/frameworks.md."""
 
+from firtune.torch._bias_act import bias_act
 from firtune.torch._explain import Explanation, explain
+from firtune.torch._filtered_lrelu import filtered_lrelu
 from firtune.torch._filtered_snake import filtered_snake
 from firtune.torch._fuse import fuse, why_not_fused
 from firtune.torch._interpolate import interpolate, interpolate_backward
@@ -9,9 +11,11 @@ from firtune.torch._upfirdn2d import downsample2d, filter2d, setup_filter, upfir
 
 __all__ = [
     "Explanation",
+    "bias_act",
     "downsample2d",
     "explain",
     "filter2d",
+    "filtered_lrelu",
     "filtered_snake",
     "fuse",
     "interpolate",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from firtune._capi import Plan
 
-# The reasons for which a call of interpolate is left to PyTorch.
+# The reasons for which a call is left to PyTorch.
 NOT_COVERED, OTHER_VALUES, FASTER = "not_covered", "other_values", "faster"
 
 
@@ -28,16 +28,17 @@ class Explanation(NamedTuple):
     checked: bool  # whether this very kernel passed the tuner's checks on this architecture
 
 
-listeners: dict[object, list[Explanation]] = {}
+listeners: dict[object, Callable[[Explanation], None]] = {}
 
 
 @contextlib.contextmanager
 def explain() -> Iterator[list[Explanation]]:
     """Gives a list, which gains an `Explanation` for each call that any thread makes in the `with`."""
     key = object()
-    listeners[key] = []
+    calls: list[Explanation] = []
+    listeners[key] = calls.append
     try:
-        yield listeners[key]
+        yield calls
     finally:
         del listeners[key]
 
@@ -46,12 +47,12 @@ def note_plan(operator: str, x: Tensor, plan: Plan) -> None:
     _note(operator, x, plan.config, plan.match, plan.table, plan.checked)
 
 
-def note_pytorch(x: Tensor, rule: str) -> None:
+def note_pytorch(x: Tensor, rule: str, operator: str = "interpolate") -> None:
     if isinstance(x, Tensor) and not x.is_nested:
-        _note("interpolate", x, "pytorch", rule, None, False)
+        _note(operator, x, "pytorch", rule, None, False)
 
 
 def _note(operator: str, x: Tensor, kernel: str, match: str, table: str | None, checked: bool) -> None:
     call = Explanation(operator, tuple(x.shape), x.dtype, x.device, kernel, match, table, checked)
-    for calls in list(listeners.values()):
-        calls.append(call)
+    for listener in list(listeners.values()):
+        listener(call)

@@ -102,6 +102,22 @@ def empty_images(like: Tensor, size: Sequence[int], channels_last: bool) -> Tens
     )
 
 
+def is_channels_last(x: Tensor) -> bool:
+    return x.shape[1] > 1 and x.stride(1) == 1 and x.stride(3) >= x.shape[1]
+
+
+def empty_sums(like: Tensor, length: int, narrow: bool) -> Tensor:
+    """In the type of `like` if `narrow`, and else in that of its sums."""
+    return like.new_empty(
+        length, dtype=like.dtype if narrow or like.dtype == torch.float64 else torch.float32
+    )
+
+
+def widened(x: Tensor) -> Tensor:
+    """In the type of its sums."""
+    return x if x.dtype == torch.float64 else x.float()
+
+
 def savable(x: Tensor) -> Tensor:
     """Autograd refuses to save a tensor that was made in inference mode."""
     return x.clone() if x.is_inference() else x
@@ -115,7 +131,9 @@ def composed_gradients(
         return (None,) * len(inputs)
     outputs, pull_back = _composed_vjp(op, inputs, needed)
     found = iter(
-        pull_back(tuple(torch.zeros_like(y) if g is None else g for y, g in zip(outputs, gradients)))
+        pull_back(
+            {i: torch.zeros_like(y) if gradients[i] is None else gradients[i] for i, y in outputs.items()}
+        )
     )
     return tuple(next(found) if wanted else None for wanted in needed)
 
@@ -123,15 +141,19 @@ def composed_gradients(
 def composed_tangent(op: Operator, inputs: Inputs, tangents: Sequence[Any]) -> Result:
     """The result's tangent, through `compose`. Forward mode cannot nest, so it transposes the backward."""
     outputs, pull_back = _composed_vjp(op, inputs, [tangent is not None for tangent in tangents])
-    push_forward = torch.func.vjp(pull_back, tuple(map(torch.zeros_like, outputs)))[1]
+    push_forward = torch.func.vjp(pull_back, {i: torch.zeros_like(y) for i, y in outputs.items()})[1]
     (found,) = push_forward(tuple(tangent for tangent in tangents if tangent is not None))
-    return found if len(found) > 1 else found[0]
+    count = len(op.operands) - len(inputs)
+    return tuple(map(found.get, range(count))) if count > 1 else found[0]
 
 
 def _composed_vjp(op: Operator, inputs: Inputs, varied: Sequence[bool]) -> Any:
-    def outputs(*values: Tensor) -> tuple[Any, ...]:
+    """Its outputs are those that are there and have a float type, by position."""
+
+    def outputs(*values: Tensor) -> dict[int, Tensor]:
         given = iter(values)
-        return outputs_of(compose(op, tuple(next(given) if v else x for x, v in zip(inputs, varied))))
+        result = compose(op, tuple(next(given) if v else x for x, v in zip(inputs, varied)))
+        return {i: y for i, y in enumerate(outputs_of(result)) if y is not None and y.is_floating_point()}
 
     return torch.func.vjp(outputs, *(x for x, v in zip(inputs, varied) if v))
 

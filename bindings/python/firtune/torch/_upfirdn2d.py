@@ -13,7 +13,15 @@ from torch.nn.grad import conv2d_weight
 
 from firtune.torch._context import is_compiling, is_tracing_for_onnx
 from firtune.torch._dispatch import apply, register
-from firtune.torch._operator import Inputs, Operand, check_images, empty_images, savable
+from firtune.torch._operator import (
+    Inputs,
+    Operand,
+    check_images,
+    empty_images,
+    is_channels_last,
+    savable,
+    widened,
+)
 
 _MIN_SEPARABLE_TAPS = 8
 
@@ -240,9 +248,8 @@ class Upfirdn2d(NamedTuple):
                 f"firtune: padding is {self.padding}; expected one that leaves an output: the padded image "
                 f"is {height} high and {width} wide, and the filter needs {taps_y} by {taps_x}."
             )
-        channels_last = x.shape[1] > 1 and x.stride(1) == 1 and x.stride(3) >= x.shape[1]
         return empty_images(
-            x, ((height - taps_y) // down_y + 1, (width - taps_x) // down_x + 1), channels_last
+            x, ((height - taps_y) // down_y + 1, (width - taps_x) // down_x + 1), is_channels_last(x)
         )
 
     def adjoint(self, input_shape: Sequence[int], output_shape: Sequence[int], f: Tensor | None) -> Upfirdn2d:
@@ -281,7 +288,7 @@ class Upfirdn2d(NamedTuple):
 
     def compose(self, inputs: Inputs) -> Tensor:
         x, f = inputs
-        return _by_convolution(self, x if x.dtype == torch.float64 else x.float(), f).to(x.dtype)
+        return _by_convolution(self, widened(x), f).to(x.dtype)
 
 
 _OPERANDS = Operand("input"), Operand("filter", batched=False, dense=True), Operand("output")
