@@ -18,6 +18,19 @@ def distance(result: torch.Tensor, expected: torch.Tensor) -> float:
     return float((result - expected).norm() / expected.norm())
 
 
+def device_milliseconds(call: Callable[[], object]) -> float:
+    """The sum of the GPU's kernels, after a warm-up."""
+    call()
+    times = []
+    for _ in range(3):
+        torch.cuda.synchronize()
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            call()
+            torch.cuda.synchronize()
+        times.append(sum(event.self_device_time_total for event in profile.key_averages()) / 1000)
+    return float(statistics.median(times))
+
+
 def print_step_times(steps: Mapping[str, Callable[[], object]], device: torch.device, rounds: int) -> None:
     """Wall time. A round is five steps, and the first round is a warm-up."""
     milliseconds: dict[str, list[float]] = {name: [] for name in steps}

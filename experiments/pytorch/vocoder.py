@@ -10,30 +10,16 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import statistics
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import firtune.torch
 import torch
-from steps import distance, flat
+from steps import device_milliseconds, distance, flat
 
 FRAMES = 938  # ten seconds
 TRAINING_SHAPE = 4, 100, 256  # 65,536 samples
-
-
-def milliseconds(call: Callable[[], object]) -> float:
-    call()
-    times = []
-    for _ in range(3):
-        torch.cuda.synchronize()
-        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-            call()
-            torch.cuda.synchronize()
-        times.append(sum(event.self_device_time_total for event in profile.key_averages()) / 1000)
-    return float(statistics.median(times))
 
 
 def train(model: Any, mel: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -64,7 +50,7 @@ def main() -> int:
     for name, model in models.items():
         model.cuda()
         torch.cuda.reset_peak_memory_stats()
-        time = milliseconds(lambda: train(model, mel))  # noqa: B023
+        time = device_milliseconds(lambda: train(model, mel))  # noqa: B023
         print(f"training, {name}: {time:.1f} ms, {torch.cuda.max_memory_allocated() / 2**30:.1f} GiB")
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             gradients.append(flat(train(model, mel[:1, :, :32])).cpu())
@@ -77,7 +63,7 @@ def main() -> int:
     with torch.no_grad():
         for name, model in models.items():
             model.cuda().remove_weight_norm()
-            print(f"generating, {name}: {milliseconds(lambda: model(mel)):.1f} ms")  # noqa: B023
+            print(f"generating, {name}: {device_milliseconds(lambda: model(mel)):.1f} ms")  # noqa: B023
             with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
                 sounds.append(flat([model(mel)]))
 

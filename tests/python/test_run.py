@@ -47,7 +47,8 @@ def test_a_script_and_its_children_get_the_drop_ins_and_the_patch(python, tmp_pa
     expected = (
         "         1  bias_act on cpu, served by tiled\n"
         "         1  filtered_lrelu on cpu, served by tiled\n"
-        "         1  interpolate on cpu, handed back: firtune has no kernel for this mode, rank, type or kind of tensor\n"
+        "         1  interpolate on cpu, handed back: firtune has no kernel for this"
+        " mode, rank, type or kind of tensor\n"
         "         1  interpolate on cpu, served by rows\n"
         "  firtune.compat.stylegan3 stood in for torch_utils.ops.bias_act\n"
     )
@@ -59,7 +60,7 @@ def test_each_project_gets_its_own_drop_in_and_other_modules_stay(python, tmp_pa
     write(
         tmp_path,
         {
-            "models/op/__init__.py": "from .fused_act import FusedLeakyReLU\nfrom .upfirdn2d import upfirdn2d",
+            "models/op/__init__.py": "from .fused_act import *\nfrom .upfirdn2d import upfirdn2d",
             **dict.fromkeys(["models/op/fused_act.py", "models/op/upfirdn2d.py"], needs_nvcc),
             **dict.fromkeys(["models/op/fused_bias_act_kernel.cu", "models/op/upfirdn2d_kernel.cu"], ""),
             "basicsr/ops/fused_act/__init__.py": "from .fused_act import FusedLeakyReLU",
@@ -80,7 +81,10 @@ print(torch.nn.functional.interpolate.__code__.co_filename.endswith("_patch.py")
 
 
 def test_a_script_without_pytorch_runs_as_under_python(python, tmp_path, monkeypatch):
-    script = "import sitecustomize, sys\nprint(sitecustomize.OWN, sys.flags.optimize, 'torch' in sys.modules, __name__)"
+    script = """
+import sitecustomize, sys
+print(sitecustomize.OWN, sys.flags.optimize, "torch" in sys.modules, __name__)
+"""
     write(tmp_path, {"site/sitecustomize.py": "OWN = 1", "plain.py": script})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     assert python("-O", "-m", "firtune.run", "plain.py").stdout == "1 1 False __main__\n"

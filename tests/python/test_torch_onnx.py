@@ -36,6 +36,17 @@ class Filters(torch.nn.Module):
         )
 
 
+class Activations(Filters):
+    def forward(self, x):
+        b = x.mean((0, 2, 3))
+        return (
+            stylegan3.filtered_lrelu(x, self.taps, self.f, b, 2, 2, (4, -1, 0, 5), clamp=1),
+            stylegan3.bias_act(x, b, act="lrelu", clamp=1),
+            mmcv.bias_act(x, b, act="swish"),
+            rosinality.fused_leaky_relu(x),
+        )
+
+
 class Resizes(torch.nn.Module):
     def forward(self, x):
         larger = x.shape[2] + 3, 2 * x.shape[3]
@@ -79,7 +90,7 @@ def by_export(model, x, path):
 
 
 @pytest.mark.parametrize("export", [by_torchscript, by_export])
-@pytest.mark.parametrize("kind", [Filters, Resizes, Vocoder])
+@pytest.mark.parametrize("kind", [Filters, Activations, Resizes, Vocoder])
 def test_exports_standard_operators_that_serve_any_size(export, kind, tmp_path):
     model, path = kind().eval(), str(tmp_path / "model.onnx")
     with ft.patch():
