@@ -16,7 +16,18 @@ pytestmark = pytest.mark.usefixtures("seeded")
 
 REST = "padding=0 flip_filter=False gain=1"
 NATIVE = "input kernel up_x up_y down_x down_y pad_x0 pad_x1 pad_y0 pad_y1"
+ACT = "dim=1 act='linear' alpha=None gain=None clamp=None"
+LAYER = f"up=1 down=1 padding=0 gain={2**0.5} slope=0.2 clamp=None flip_filter=False"
+LEAKY = f"negative_slope=0.2 scale={2**0.5}"
 SIGNATURES = [
+    (stylegan3.bias_act, f"x b=None {ACT} impl='cuda'"),
+    (stylegan3.filtered_lrelu, f"x fu=None fd=None b=None {LAYER} impl='cuda'"),
+    (mmcv.bias_act, f"input bias=None {ACT} use_custom_op=True"),
+    (mmcv.filtered_lrelu, f"input filter_up=None filter_down=None bias=None {LAYER} use_custom_op=True"),
+    *[(one, f"input bias=None {LEAKY}") for one in (mmcv.fused_bias_leakyrelu, basicsr.fused_leaky_relu)],
+    (mmcv1.FusedBiasLeakyReLU, f"num_channels {LEAKY}"),
+    (rosinality.FusedLeakyReLU, f"channel bias=True {LEAKY}"),
+    (basicsr.FusedLeakyReLU, f"channel {LEAKY}"),
     (stylegan3.upfirdn2d, f"x f up=1 down=1 {REST} impl='cuda'"),
     (stylegan3.filter2d, f"x f {REST} impl='cuda'"),
     (stylegan3.upsample2d, f"x f up=2 {REST} impl='cuda'"),
@@ -125,11 +136,36 @@ def test_install_serves_an_unedited_checkout(checkout):
     ]
 
 
+@pytest.mark.parametrize(
+    "module", [rosinality.FusedLeakyReLU, basicsr.FusedLeakyReLU, mmcv.FusedBiasLeakyReLU]
+)
+def test_the_leaky_relu_modules_load_a_bias_and_keep_their_slope(x, module):
+    layer, bias = module(3, negative_slope=0.5, scale=3), torch.randn(3)
+    layer.load_state_dict({"bias": bias})
+    assert_near(layer(x), 3 * torch.nn.functional.leaky_relu(x + bias[:, None, None], 0.5))
+
+
+@pytest.mark.parametrize("module", [stylegan3, mmcv])
+def test_the_fused_operators_get_every_argument(x, module):
+    layer = x, torch.randn(4), torch.randn(2, 3), torch.randn(3), 2, 3, (1, 2), 1.5, 0.3, 2.5, True
+    assert torch.equal(module.filtered_lrelu(*layer), ft.filtered_lrelu(*layer))
+    activation = x, torch.randn(10), 2, "lrelu", 0.3, 1.5, 2.5
+    assert torch.equal(module.bias_act(*activation), ft.bias_act(*activation))
+
+
+def test_the_networks_can_read_each_activations_defaults():
+    leaky, tanh = stylegan3.activation_funcs["lrelu"], stylegan3.activation_funcs["tanh"]
+    assert (leaky.def_gain, leaky["def_alpha"], tanh.def_gain) == (2**0.5, 0.2, 1)
+    assert leaky.func(torch.tensor(-2.0), alpha=0.5) == -1
+
+
 def test_install_serves_a_dotted_import(checkout):
     stylegan3.install()
     import torch_utils.ops.upfirdn2d
 
-    assert torch_utils.ops.upfirdn2d is stylegan3
+    from torch_utils.ops import bias_act, filtered_lrelu
+
+    assert torch_utils.ops.upfirdn2d is bias_act is filtered_lrelu is stylegan3
     assert stylegan3.__spec__.name == "firtune.compat.stylegan3"
 
 

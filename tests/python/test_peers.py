@@ -44,6 +44,13 @@ RESIZES = [
     )
 ]
 
+FUSED = [
+    {"name": "snake", "op": "filtered_snake", "shape": [2, 3, 50], "logscale": True},
+    {"name": "lrelu", "op": "filtered_lrelu", "up": 2, "up_filter_shape": [4], "padding": 1, "clamp": 2},
+    {"name": "state", "op": "filtered_lrelu", "down_filter_shape": [2, 3], "has_bias": False, "state": True},
+    {"name": "bias", "op": "bias_act", "act": "lrelu", "dim": -1, "bias_dtype": "half"},
+]
+
 PEERS = """
 from firtune.peers._contenders import ours
 
@@ -69,6 +76,7 @@ def run(tmp_path, monkeypatch, capsys):
     """In this process, and with few inputs, since a start and 256 MB a workload would take minutes."""
     shape = {"shape": [2, 3, 18, 20]}
     write_workloads(tmp_path / "filters.json", [{"op": "upfirdn2d", **shape, **one} for one in FILTERS])
+    write_workloads(tmp_path / "fused.json", [{**shape, **one} for one in FUSED])
     write_workloads(tmp_path / "resizes.json", [{**shape, **one} for one in RESIZES])
     (tmp_path / "more_peers.py").write_text(PEERS)
     monkeypatch.chdir(tmp_path)
@@ -117,6 +125,11 @@ def test_the_built_in_peers_agree_and_the_means_follow_from_the_times(run, devic
     program("report", "r.json", "-o", "page.html")
     with open("page.html") as page:
         assert "two-products µs" in page.read()
+
+
+def test_pytorchs_steps_agree_with_the_fused_operators(run):
+    run("fused.json")
+    assert [row["workloads"] for row in results()["summary"] if row["contender"] == "pytorch"] == [len(FUSED)]
 
 
 def test_peers_that_disagree_or_break_fail_the_run_and_are_not_timed(run):

@@ -272,3 +272,18 @@ def test_a_bad_table_is_an_exception(tmp_path, monkeypatch, new_planner):
     monkeypatch.setenv("FIRTUNE_TABLE", str(tmp_path / "table.json"))
     with pytest.raises(ValueError, match="table.json"):
         ft.interpolate(torch.zeros(1, 1, 2, 2), 4)
+
+
+def test_the_fused_operators_are_recorded_as_workloads_that_verify(python, tmp_path):
+    script = """
+import firtune.torch as ft, torch
+x, f, b = torch.randn(2, 3, 12, 12, requires_grad=True), torch.rand(4), torch.rand(3, requires_grad=True)
+y = ft.bias_act(ft.filtered_lrelu(x, f, None, b, 2, 2, 1, clamp=3), b, act="lrelu")
+torch.autograd.grad(y.square().sum(), x, create_graph=True)[0].square().sum().backward()
+ft.filtered_snake(x[0].transpose(0, 1), f, f, b, b).sum().backward()
+"""
+    python("-c", script, FIRTUNE_RECORD="model.json")
+    recorded = {one["op"] for one in json.loads((tmp_path / "model.json").read_text())["workloads"]}
+    forwards = "bias_act", "filtered_lrelu", "filtered_snake"
+    assert recorded == {*forwards, *(f"{op}_backward" for op in forwards), "filtered_lrelu_tangent"}
+    program("verify", tmp_path / "model.json", "--device=cpu")

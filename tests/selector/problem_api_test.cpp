@@ -123,4 +123,70 @@ TEST(GeneralProblem, RunsFilteredSnakeAndItsBackward) {
               testing::ThrowsMessage<firtune::Error>(HasSubstr("up_taps is 12; expected 16 to 128 taps")));
 }
 
+// A filter that repeats each sample, and no down filter, leave the activation of the input.
+TEST(GeneralProblem, RunsFilteredLreluAndItsBackward) {
+  using testing::ElementsAre;
+  firtune::FilteredLrelu op{.up_filter_shape = 2,
+                            .up = 2,
+                            .down = 2,
+                            .padding = {1, 0, 1, 0},
+                            .gain = 2,
+                            .slope = 0.25,
+                            .clamp = 5,
+                            .state = true};
+  const auto image = firtune::Operand::dense(firtune::DType::float32, {1, 1, 1, 4});
+  const firtune::Selector selector;
+  const std::array<float, 2> f{0.5, 0.5};
+  const float bias = 1;
+  alignas(16) const std::array<float, 4> x{-3, -1, 1, 2};
+  alignas(16) std::array<float, 4> y{};
+  alignas(16) std::array<std::uint8_t, 16> state{};
+  const auto forward = firtune::GeneralProblem::filtered_lrelu(op, image);
+  EXPECT_THAT(forward.operand(5).sizes, ElementsAre(1, 1, 1, 16));
+  selector.plan(forward, firtune::Device::cpu())
+      .run_operands({x.data(), f.data(), nullptr, &bias, y.data(), state.data()});
+  EXPECT_THAT(y, ElementsAre(-1, 0, 4, 5));
+  EXPECT_THAT((std::array{state[0] & 3, state[2] & 3, state[4] & 3, state[6] & 3}), ElementsAre(0, 0, 1, 3));
+
+  const firtune::Plan backward = selector.plan(
+      firtune::GeneralProblem::filtered_lrelu_backward(op, image, image), firtune::Device::cpu());
+  std::vector<std::byte> workspace(backward.workspace_bytes());
+  float db = 0;
+  backward.run_operands({x.data(), f.data(), nullptr, state.data(), y.data(), &db}, workspace.data());
+  EXPECT_THAT(y, ElementsAre(-1.5, -0.5, 2, 0));
+  EXPECT_EQ(db, 0);
+
+  op.has_bias = false;
+  EXPECT_TRUE(firtune::GeneralProblem::filtered_lrelu(op, image).operand(3).sizes.empty());
+  op.slope = -1;
+  EXPECT_THAT([&] { firtune::GeneralProblem::filtered_lrelu(op, image); },
+              testing::ThrowsMessage<firtune::Error>(HasSubstr("slope is -1; expected 0 or more")));
+}
+
+TEST(GeneralProblem, RunsBiasActAndItsBackward) {
+  using testing::ElementsAre;
+  firtune::BiasAct op{.dim = -1, .act = "lrelu", .alpha = 0.5, .gain = -2, .clamp = 7};
+  const auto matrix = firtune::Operand::dense(firtune::DType::float32, {2, 2});
+  const firtune::Selector selector;
+  const std::array<float, 2> bias{1, 2};
+  alignas(16) const std::array<float, 4> x{-3, -1, 1, 2};
+  alignas(16) std::array<float, 4> y{};
+  selector.plan(firtune::GeneralProblem::bias_act(op, matrix), firtune::Device::cpu())
+      .run_operands({x.data(), bias.data(), y.data()});
+  EXPECT_THAT(y, ElementsAre(2, -2, -4, -7));
+  for (const bool saved_output : {false, true}) {
+    op.saved_output = saved_output;
+    const firtune::Plan plan =
+        selector.plan(firtune::GeneralProblem::bias_act_backward(op, matrix, matrix), firtune::Device::cpu());
+    std::vector<std::byte> workspace(plan.workspace_bytes());
+    alignas(16) std::array<float, 4> dx{};
+    std::array<float, 2> db{};
+    plan.run_operands({x.data(), saved_output ? nullptr : bias.data(), saved_output ? y.data() : x.data(),
+                       dx.data(), db.data()},
+                      workspace.data());
+    EXPECT_THAT(dx, ElementsAre(3, 2, -2, 0));
+    EXPECT_THAT(db, ElementsAre(1, 2));
+  }
+}
+
 }  // namespace

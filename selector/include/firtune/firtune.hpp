@@ -9,6 +9,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -121,6 +122,30 @@ struct FilteredSnake {
   bool logscale = false;
   double eps = 1e-9;
   DType parameter_dtype = DType::float32;  // of the filters, alpha and beta, and their gradients
+};
+
+struct FilteredLrelu {
+  FilterShape up_filter_shape{};  // both filters are float32
+  FilterShape down_filter_shape{};
+  std::int64_t up = 1;
+  std::int64_t down = 1;
+  Padding padding{};
+  bool flip_filter = false;
+  double gain = 1.4142135623730951;
+  double slope = 0.2;
+  std::optional<double> clamp{};
+  bool has_bias = true;  // it has the input's type, as does its gradient
+  bool state = false;    // whether the forward writes the state that a backward reads
+};
+
+struct BiasAct {
+  std::int64_t dim = 1;
+  std::string act = "linear";  // or relu, or lrelu
+  double alpha = 0.2;
+  std::optional<double> gain{};  // by default 1 for linear, and else the square root of 2
+  std::optional<double> clamp{};
+  bool has_bias = true;       // it has the input's type, as does its gradient
+  bool saved_output = false;  // whether the backward gets the forward's output, and not its input and bias
 };
 
 // A tensor of any rank from 1 to 5.
@@ -376,6 +401,48 @@ class GeneralProblem {
     return {"filtered_snake_backward", snake_fields(op), operands};
   }
 
+  // Run it on {input, up_filter, down_filter, bias, output, state}, with a null pointer for each that is
+  // absent.
+  static GeneralProblem filtered_lrelu(const FilteredLrelu& op, const Operand& input) {
+    Fields fields = lrelu_fields(op);
+    fields.emplace_back("state", flag(op.state));
+    Operands operands = lrelu_inputs(op, input);
+    if (op.has_bias) operands.emplace_back("bias", bias_of(input, 1));
+    return {"filtered_lrelu", fields, operands};
+  }
+
+  // Run it on {gradient, up_filter, down_filter, state, input_gradient, bias_gradient}. The input's gradient
+  // lies as the forward's `input` does.
+  static GeneralProblem filtered_lrelu_backward(FilteredLrelu op, const Operand& input,
+                                                const Operand& gradient) {
+    op.state = true;
+    Fields fields = lrelu_fields(op);
+    fields.emplace_back("has_bias", flag(op.has_bias));
+    Operands operands = lrelu_inputs(op, gradient);
+    operands.insert(operands.end(), {{"state", filtered_lrelu(op, input).operand(5)}, {"output", input}});
+    return {"filtered_lrelu_backward", fields, operands};
+  }
+
+  // Run it on {input, bias, output}.
+  static GeneralProblem bias_act(const BiasAct& op, const Operand& input) {
+    Operands operands{{"input", input}};
+    if (op.has_bias) operands.emplace_back("bias", bias_of(input, op.dim));
+    return {"bias_act", bias_act_fields(op), operands};
+  }
+
+  // Run it on {gradient, bias, saved, input_gradient, bias_gradient}. With `saved_output` it reads no bias,
+  // and for a linear activation without a clamp, no saved tensor either.
+  static GeneralProblem bias_act_backward(const BiasAct& op, const Operand& saved, const Operand& gradient) {
+    Fields fields = bias_act_fields(op);
+    fields.insert(fields.end(), {{"has_bias", flag(op.has_bias)}, {"saved_output", flag(op.saved_output)}});
+    Operands operands{{"input", gradient}};
+    if (op.act != "linear" || op.clamp) {
+      operands.emplace_back("saved", saved);
+      if (op.has_bias && !op.saved_output) operands.emplace_back("bias", bias_of(saved, op.dim));
+    }
+    return {"bias_act_backward", fields, operands};
+  }
+
   // In the operator's order. One that is absent has no sizes.
   [[nodiscard]] Operand operand(std::size_t index) const {
     auto c = detail::blank<firtune_operand>();
@@ -389,8 +456,45 @@ class GeneralProblem {
  private:
   friend class Selector;
 
+  static std::int64_t flag(bool value) { return value ? 1 : 0; }
+
+  // The library refuses a `dim` that is no axis.
+  static Operand bias_of(const Operand& input, std::int64_t dim) {
+    const auto axis = static_cast<std::size_t>(dim) + (dim < 0 ? input.sizes.size() : 0);
+    return Operand::dense(input.dtype, {axis < input.sizes.size() ? input.sizes[axis] : 1});
+  }
+
+  static Fields lrelu_fields(const FilteredLrelu& op) {
+    Fields fields{{"up", op.up},
+                  {"down", op.down},
+                  {"padding", std::vector<std::int64_t>(op.padding.begin(), op.padding.end())},
+                  {"flip_filter", flag(op.flip_filter)},
+                  {"gain", op.gain},
+                  {"slope", op.slope}};
+    if (op.clamp) fields.emplace_back("clamp", *op.clamp);
+    return fields;
+  }
+
+  static Operands lrelu_inputs(const FilteredLrelu& op, const Operand& input) {
+    Operands operands{{"input", input}};
+    for (const auto& [name, shape] :
+         {std::pair{"up_filter", op.up_filter_shape}, std::pair{"down_filter", op.down_filter_shape}}) {
+      if (shape.rank > 0)
+        operands.emplace_back(
+            name, Operand::dense(DType::float32, {shape.sizes.begin(), shape.sizes.begin() + shape.rank}));
+    }
+    return operands;
+  }
+
+  static Fields bias_act_fields(const BiasAct& op) {
+    Fields fields{{"dim", op.dim}, {"act", op.act}, {"alpha", op.alpha}};
+    if (op.gain) fields.emplace_back("gain", *op.gain);
+    if (op.clamp) fields.emplace_back("clamp", *op.clamp);
+    return fields;
+  }
+
   static Fields snake_fields(const FilteredSnake& op) {
-    return {{"ratio", op.ratio}, {"logscale", std::int64_t{op.logscale ? 1 : 0}}, {"eps", op.eps}};
+    return {{"ratio", op.ratio}, {"logscale", flag(op.logscale)}, {"eps", op.eps}};
   }
 
   static Operands snake_inputs(const FilteredSnake& op, const Operand& input) {

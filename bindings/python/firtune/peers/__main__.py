@@ -19,7 +19,7 @@ import torch
 
 from firtune import _capi, _paths
 from firtune.peers import _comparison, _output, _workloads
-from firtune.peers._contenders import BUILT_IN, Peer
+from firtune.peers._contenders import BUILT_IN, OPERATORS, Peer
 
 _OK, _CHECK_FAILED, _BAD_INPUT, _NO_VERDICT = 0, 1, 2, 3
 
@@ -118,9 +118,9 @@ def main() -> int:
     if arguments.threads:
         torch.set_num_threads(arguments.threads)
     workloads, identity = _workloads.load(arguments.workloads, arguments.only, arguments.device)
-    if any(workload["op"] == "filtered_snake_backward" for workload in workloads):
-        _note("firtune: filtered_snake_backward is left out, since no peer has it apart from its forward.")
-        workloads = [workload for workload in workloads if workload["op"] != "filtered_snake_backward"]
+    if left_out := sorted({workload["op"] for workload in workloads} - set(OPERATORS)):
+        _note(f"firtune: {', '.join(left_out)} is left out, since no peer has it apart from its forward.")
+        workloads = [workload for workload in workloads if workload["op"] in OPERATORS]
         if not workloads:
             return _NO_VERDICT
     if arguments.dtype:

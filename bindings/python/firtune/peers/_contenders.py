@@ -11,9 +11,14 @@ from torch import Tensor
 
 import firtune.torch
 from firtune.peers._workloads import Workload, output_size
+from firtune.torch._bias_act import ACTIVATIONS
+from firtune.torch._dispatch import apply
+from firtune.torch._filtered_lrelu import FilteredLrelu
 
 Run = Callable[[Tensor, Any], Tensor]  # of the input, and what else is read
 Peer = Callable[[Workload], Optional[Run]]
+
+OPERATORS = "upfirdn2d", "interpolate", "interpolate_backward", "filtered_snake", "filtered_lrelu", "bias_act"
 
 _MAX_MATRIX = 1 << 28  # elements
 
@@ -28,11 +33,22 @@ def _snake_fields(workload: Workload) -> tuple[int, bool, float]:
     return workload["ratio"], workload["logscale"], workload["eps"]
 
 
+def _keywords(workload: Workload, *keys: str) -> dict[str, Any]:
+    return {key: workload.get(key) for key in keys}
+
+
 def ours(workload: Workload) -> Run:
+    if workload["op"] == "filtered_lrelu":
+        keywords = _keywords(workload, "up", "down", "padding", "gain", "slope", "clamp", "flip_filter")
+        op = FilteredLrelu(**{**keywords, "padding": tuple(workload["padding"])}, state=workload["state"])
+        return lambda x, rest: apply(op, (x, *rest))[0]
+    if workload["op"] == "bias_act":
+        keywords = _keywords(workload, "dim", "act", "alpha", "gain", "clamp")
+        return lambda x, rest: firtune.torch.bias_act(x, *rest, **keywords)
     if workload["op"] == "filtered_snake":
         return lambda x, rest: firtune.torch.filtered_snake(x, *rest, *_snake_fields(workload))
     if workload["op"] == "upfirdn2d":
-        keywords = {key: workload[key] for key in ("up", "down", "padding", "flip_filter", "gain")}
+        keywords = _keywords(workload, "up", "down", "padding", "flip_filter", "gain")
         return lambda x, f: firtune.torch.upfirdn2d(x, f, **keywords)
     keywords = _interpolate_keywords(workload)
     if workload["op"] == "interpolate":
@@ -42,6 +58,12 @@ def ours(workload: Workload) -> Run:
 
 def pytorch(workload: Workload) -> Run:
     """PyTorch's own kernel for a resize; zero insertion, padding and depthwise convolution for upfirdn2d."""
+    if workload["op"] == "filtered_lrelu":
+        return lambda x, rest: _lrelu_unfused(workload, x, *rest)
+    if workload["op"] == "bias_act":
+        return lambda x, rest: _activate(
+            workload, _add_bias(x, rest[0], workload["dim"]), workload["act"], workload["alpha"]
+        )
     if workload["op"] == "filtered_snake":
         return lambda x, rest: _snake_as_in_models(workload, x, *(one.to(x.dtype) for one in rest))
     if workload["op"] == "upfirdn2d":
@@ -76,6 +98,26 @@ def _by_convolution(workload: Workload, x: Tensor, f: Tensor | None) -> Tensor:
     if f.ndim == 2:
         return convolve(x, f * gain, (down_y, down_x))
     return convolve(convolve(x, f[None], (1, down_x)), f[:, None] * gain, (down_y, 1))
+
+
+def _add_bias(x: Tensor, b: Tensor | None, dim: int) -> Tensor:
+    return x if b is None else (x.movedim(dim, -1) + b.to(x.dtype)).movedim(-1, dim)
+
+
+def _activate(workload: Workload, x: Tensor, act: str, alpha: float) -> Tensor:
+    y: Tensor = ACTIVATIONS[act].function(x, alpha) * workload["gain"]
+    return y.clamp(-workload["clamp"], workload["clamp"]) if "clamp" in workload else y
+
+
+def _lrelu_unfused(
+    workload: Workload, x: Tensor, fu: Tensor | None, fd: Tensor | None, b: Tensor | None
+) -> Tensor:
+    up, down = workload["up"], workload["down"]
+    u = _by_convolution({**workload, "up": (up, up), "down": (1, 1), "gain": up * up}, _add_bias(x, b, 1), fu)
+    v = _activate(workload, u, "lrelu", workload["slope"])
+    return _by_convolution(
+        {**workload, "up": (1, 1), "down": (down, down), "padding": [0] * 4, "gain": 1}, v, fd
+    )
 
 
 def _snake_as_in_models(workload: Workload, x: Tensor, f: Tensor, g: Tensor, a: Tensor, b: Tensor) -> Tensor:

@@ -95,6 +95,8 @@ def random_operands(workload: Workload) -> tuple[Tensor, Any]:
     memory[whole:] = values[: len(memory) - whole]
     if workload["op"].startswith("filtered_snake"):
         return x, _snake_operands(workload, x)
+    if workload["op"] in ("filtered_lrelu", "bias_act"):
+        return x, _stylegan_operands(workload, x)
     if "filter_shape" not in workload:
         return x, None
     dtype = getattr(torch, workload.get("filter_dtype", "float32"))
@@ -105,6 +107,22 @@ def _random_filter(shape: Sequence[int], device: torch.device) -> Tensor:
     """Asymmetric, and keeps the result near the input's size."""
     f = torch.randn(shape, device=device)
     return f / f.square().sum().sqrt()
+
+
+def _stylegan_operands(workload: Workload, x: Tensor) -> tuple[Tensor | None, ...]:
+    """The filters, where the operator has any, and the bias."""
+    operands = {
+        name: _random_filter(workload[f"{name}_shape"], x.device) if f"{name}_shape" in workload else None
+        for name in (["up_filter", "down_filter"] if workload["op"] == "filtered_lrelu" else [])
+    }
+    length = x.shape[workload.get("dim", 1)] if workload["has_bias"] else None
+    operands["bias"] = None if length is None else torch.randn(length, device=x.device).to(x.dtype)
+    return tuple(
+        tensor.to(getattr(torch, workload[f"{name}_dtype"]))
+        if tensor is not None and f"{name}_dtype" in workload
+        else tensor
+        for name, tensor in operands.items()
+    )
 
 
 def _snake_operands(workload: Workload, x: Tensor) -> tuple[Tensor, ...]:
