@@ -31,8 +31,8 @@ struct BiasActRule {
   template <bool kRelu>
   [[nodiscard]] FT_INLINE Sum forward(Sum x, Sum bias) const {
     const Sum u = x + bias;
-    const Sum v = u <= 0 ? (kRelu ? 0 : u * sloped) : u * gain;
-    return v > clamp ? clamp : v < -clamp ? -clamp : v;
+    const Sum v = kRelu && u <= 0 ? 0 : u * (u <= 0 ? sloped : gain);
+    return greater(lesser(v, clamp), -clamp);  // each keeps its first argument against a NaN
   }
 
   template <bool kRelu>

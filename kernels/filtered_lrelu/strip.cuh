@@ -188,6 +188,7 @@ class Strip {
           move(false);
         }
       }
+      sync_warp();
       const unsigned ones[2] = {pair_of<T>(1), pair_of<T>(1)};
       FT_UNROLL
       for (int i = 0; i < 16 / rows_apart; i += 4) multiply_add<T>(words[i / 4], ones, sums);

@@ -162,7 +162,6 @@ def test_the_networks_can_read_each_activations_defaults():
 def test_install_serves_a_dotted_import(checkout):
     stylegan3.install()
     import torch_utils.ops.upfirdn2d
-
     from torch_utils.ops import bias_act, filtered_lrelu
 
     assert torch_utils.ops.upfirdn2d is bias_act is filtered_lrelu is stylegan3

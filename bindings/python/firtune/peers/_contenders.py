@@ -29,10 +29,6 @@ def _interpolate_keywords(workload: Workload) -> dict[str, Any]:
     return {key: workload[key] for key in keys if key in workload}
 
 
-def _snake_fields(workload: Workload) -> tuple[int, bool, float]:
-    return workload["ratio"], workload["logscale"], workload["eps"]
-
-
 def _keywords(workload: Workload, *keys: str) -> dict[str, Any]:
     return {key: workload.get(key) for key in keys}
 
@@ -46,7 +42,8 @@ def ours(workload: Workload) -> Run:
         keywords = _keywords(workload, "dim", "act", "alpha", "gain", "clamp")
         return lambda x, rest: firtune.torch.bias_act(x, *rest, **keywords)
     if workload["op"] == "filtered_snake":
-        return lambda x, rest: firtune.torch.filtered_snake(x, *rest, *_snake_fields(workload))
+        keywords = _keywords(workload, "ratio", "logscale", "eps")
+        return lambda x, rest: firtune.torch.filtered_snake(x, *rest, **keywords)
     if workload["op"] == "upfirdn2d":
         keywords = _keywords(workload, "up", "down", "padding", "flip_filter", "gain")
         return lambda x, f: firtune.torch.upfirdn2d(x, f, **keywords)
@@ -122,7 +119,7 @@ def _lrelu_unfused(
 
 def _snake_as_in_models(workload: Workload, x: Tensor, f: Tensor, g: Tensor, a: Tensor, b: Tensor) -> Tensor:
     """By depthwise convolutions."""
-    ratio, logscale, eps = _snake_fields(workload)
+    ratio, logscale, eps = workload["ratio"], workload["logscale"], workload["eps"]
     channels, margin = x.shape[1], len(f) // ratio
     a, b = (a.exp(), b.exp()) if logscale else (a, b)
     x = F.pad(x, [margin, margin], mode="replicate")

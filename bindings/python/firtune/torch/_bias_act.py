@@ -137,7 +137,7 @@ class BiasAct(NamedTuple):
         x, b = inputs
         branches = (None, None) if self.act == "linear" and self.clamp is None else (b, x)
         op = BiasActBackward(*self, branches[0] is not None, False, True)
-        return apply(op, (_sum_of(x, *tangents, self.dim), *branches))[0]
+        return apply(op, (_sum_of(x, tangents[0], tangents[1], self.dim), *branches))[0]
 
     def compose(self, inputs: Inputs) -> Tensor:
         x, b = inputs

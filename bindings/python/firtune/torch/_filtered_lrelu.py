@@ -349,4 +349,5 @@ def _pack_state(positive: Tensor, clamped: Tensor) -> Tensor:
 def _scale_by_state(op: Any, u: Tensor, state: Tensor) -> Tensor:
     codes = torch.stack([state.int() // 4**row % 4 for row in range(_STATE_ROWS)], 3).flatten(2, 3)
     codes = codes[:, :, : u.shape[2], : u.shape[3]]
-    return torch.where(codes > 1, 0, op.gain * torch.where(codes == 1, u, op.slope * u))
+    scaled: Tensor = op.gain * torch.where(codes == 1, u, op.slope * u)
+    return scaled.masked_fill(codes > 1, 0)

@@ -29,7 +29,7 @@ def fuse(model: nn.Module) -> list[str]:
     for name, module in model.named_modules():
         settings = None if isinstance(module, _Fused) else _examine(module)
         if isinstance(settings, _Settings):
-            module.__class__ = _fused_class(type(module))
+            module.__class__ = _fused_class(type(module))  # type: ignore[arg-type]
             vars(module)["_firtune_settings"] = settings
             names.append(name)
     return names
