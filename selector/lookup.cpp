@@ -48,6 +48,13 @@ bool same_kernels(const Recipe& a, const Recipe& b) {
   return std::equal(a.launches.begin(), a.launches.end(), b.launches.begin(), b.launches.end(), same);
 }
 
+// On a GPU, a small lead over the default most often comes from how the tiles fit the entry's own sizes.
+Likeness reach_of(const TableEntry& entry, const DeviceInfo& device) {
+  constexpr double kClearLead = 1.15;
+  const bool small_lead = entry.default_us && *entry.default_us < kClearLead * entry.time_us;
+  return small_lead && device.identity.kind == DeviceKind::cuda ? kNearlyTheSame : Likeness{};
+}
+
 }  // namespace
 
 std::optional<std::string> why_retired(const TableEntry& entry, const DeviceIdentity& device,
@@ -106,7 +113,7 @@ std::optional<Lookup::EntryRef> Lookup::find_entry(const Problem& problem, const
   // The entry must compile to the same kernels here. Its time says little about others, and a precompiled
   // cache would lack them.
   const std::optional<EntryRef> tuned = from_table(problem, device.identity, [&](const EntryRef& ref) {
-    return resembles(ref.entry->problem, problem) && usable(ref) &&
+    return resembles(ref.entry->problem, problem, reach_of(*ref.entry, device)) && usable(ref) &&
            keeps_kernels(*ref.entry, problem, device);
   });
   if (tuned && tuned->entry->problem == problem && tuned->section->device.same_model(device.identity))

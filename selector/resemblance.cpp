@@ -6,8 +6,6 @@ namespace ft {
 namespace {
 
 constexpr double kRatios = 1.1;
-constexpr double kLengths = 1.6;
-constexpr double kBytes = 2;
 
 bool within(double factor, double a, double b) { return a <= factor * b && b <= factor * a; }
 
@@ -23,9 +21,9 @@ double bytes(const Problem& problem) {
 
 }  // namespace
 
-bool resembles(const Problem& a, const Problem& b) {
+bool resembles(const Problem& a, const Problem& b, const Likeness& likeness) {
   const auto lengths_agree = [&](int axis) {
-    return within(kLengths, length(a.input(), axis), length(b.input(), axis));
+    return within(likeness.lengths, length(a.input(), axis), length(b.input(), axis));
   };
   const auto alignments_agree = [&](const Tensor& one, const Tensor& other) {
     return one.vector_bytes(one.inner_axis(a.layout())) == other.vector_bytes(other.inner_axis(a.layout()));
@@ -34,7 +32,7 @@ bool resembles(const Problem& a, const Problem& b) {
     if (!lengths_agree(axis)) return false;
     if (axis < a.output().rank() && !within(kRatios, ratio(a, axis), ratio(b, axis))) return false;
   }
-  return lengths_agree(a.input().inner_axis(a.layout())) && within(kBytes, bytes(a), bytes(b)) &&
+  return lengths_agree(a.input().inner_axis(a.layout())) && within(likeness.bytes, bytes(a), bytes(b)) &&
          alignments_agree(a.input(), b.input()) && alignments_agree(a.output(), b.output());
 }
 

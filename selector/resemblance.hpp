@@ -5,7 +5,15 @@
 
 namespace ft {
 
-// For two problems of one class. docs/tables.md gives the limits and their reason.
-bool resembles(const Problem& a, const Problem& b);
+// The factors by which two problems may differ. docs/tables.md gives the limits and their reason.
+struct Likeness {
+  double lengths = 1.6;
+  double bytes = 2;
+};
+
+inline constexpr Likeness kNearlyTheSame{.lengths = 1.1, .bytes = 1.25};
+
+// For two problems of one class.
+bool resembles(const Problem& a, const Problem& b, const Likeness& likeness = {});
 
 }  // namespace ft

@@ -53,6 +53,16 @@ TEST_F(Lookups, TakeNoEntryOfAnUnlikeProblem) {
   }
 }
 
+TEST_F(Lookups, KeepAnEntryWithASmallLeadToNearlyItsOwnSizes) {
+  TableEntry& tuned = table.devices[0].entries[0];
+  tuned.time_us = 10;
+  tuned.default_us = 11;
+  EXPECT_EQ(choose(blur(68, 60)), "toy:x=2,y=1 nearest checked");
+  EXPECT_EQ(choose(blur(80, 64)), "toy:x=1,y=1 default");
+  tuned.default_us = 12;
+  EXPECT_EQ(choose(blur(80, 64)), "toy:x=2,y=1 nearest checked");
+}
+
 TEST_F(Lookups, TakeNoEntryThatWouldCompileToAnotherKernel) {
   table.devices[0].entries = {entry(blur(64, 66, ",'alignment':4,'output_alignment':4"), toy(2))};
   EXPECT_EQ(choose(blur(64, 70, ",'alignment':4,'output_alignment':4")), "toy:x=2,y=1 nearest checked");
