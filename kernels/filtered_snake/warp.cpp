@@ -72,9 +72,8 @@ Defaults defaults_for(const Problem& problem, const DeviceInfo& device) {
   const std::int64_t tiles = ceil_div(s.batch * s.length, 8 * kRunsPerTile);
   const std::int64_t per_processor = s.channels * tiles / device.processors;
   Defaults defaults;
-  if (!s.op.backward && !narrow) return defaults;
-  defaults.registers = 80;
-  defaults.tiles_per_warp = per_processor >= 192 ? 4 : per_processor >= 48 ? 2 : 1;
+  defaults.registers = s.op.backward ? 80 : 64;
+  defaults.tiles_per_warp = narrow && per_processor >= 96 ? 4 : per_processor >= 48 ? 2 : 1;
   // A block that takes a whole channel saves the backward its second launch.
   if (s.op.backward && tiles <= 32 && (tiles <= 8 || s.channels >= 2 * device.processors)) {
     defaults.tiles_per_warp = tiles <= 8 ? 1 : 8;
