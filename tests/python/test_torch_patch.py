@@ -11,6 +11,8 @@ import firtune.torch as ft
 import pytest
 import torch
 import torch.nn.functional as F
+from firtune.torch._interpolate import Interpolate
+from firtune.torch._speed import pytorch_is_faster
 from interpolate_cases import REFUSED, AtenOnly, Marked, drawn_keywords, drawn_view
 from torch.nn.functional import interpolate as imported_earlier
 from torch.overrides import TorchFunctionMode
@@ -288,3 +290,12 @@ def test_pytorch_keeps_the_calls_that_it_does_faster(device, shape, keywords, ru
     with ft.patch(), ft.explain() as calls:
         F.interpolate(x, **keywords)
     assert [call.match if call.kernel == "pytorch" else None for call in calls] == [rule]
+
+
+def test_on_a_gpu_an_unchanged_bicubic_is_firtunes_only_without_a_backward():
+    op = Interpolate((9, 9), None, "bicubic", False, False, False)
+    assert pytorch_is_faster(op, (8, 64, 9, 9), (5184, 81, 9, 1), torch.float32, on_gpu=True) == (False, True)
+    assert pytorch_is_faster(op, (8, 64, 8, 8), (4096, 64, 8, 1), torch.float32, on_gpu=True) == (
+        False,
+        False,
+    )

@@ -80,7 +80,8 @@ def _on_a_gpu(call: _Call) -> tuple[bool, bool]:
         forward = 2 * _FORWARD[call.kind].per_million * millions
     if call.element_bytes == 2:
         backward *= _ATOMICS_IN_16_BITS[call.kind]
-    return forward < _HOST_US, forward + backward < _HOST_US_WITH_AUTOGRAD
+    copies_back = call.unchanged and call.kind == "bicubic"
+    return forward < _HOST_US, copies_back or forward + backward < _HOST_US_WITH_AUTOGRAD
 
 
 # The elements from which a call is worth firtune's fixed cost: for the forward alone, and with its backward.
