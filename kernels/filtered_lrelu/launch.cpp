@@ -58,6 +58,17 @@ LreluShape::LreluShape(const Problem& problem) {
             .down_scale = static_cast<double>(op.up) / up.factor};
 }
 
+LreluPasses LreluShape::passes() const {
+  const auto skipped = [](const LreluAxis& axis) { return static_cast<int>(floor_mod(-axis.down_pad, 4)); };
+  const auto phase = [&](const LreluAxis& axis) {
+    return static_cast<int>(floor_mod(axis.up_pad + axis.down_pad + skipped(axis), up.factor));
+  };
+  return {{up.factor, 1, up.taps_x, phase(params.x)},
+          {up.factor, 1, up.taps_y, phase(params.y)},
+          {1, down.factor, down.taps_x, -skipped(params.x)},
+          {1, down.factor, down.taps_y, -skipped(params.y)}};
+}
+
 std::vector<std::string> lrelu_operators() {
   return {"filtered_lrelu", "filtered_lrelu_backward", "filtered_lrelu_tangent"};
 }
@@ -73,6 +84,31 @@ std::optional<std::string> why_planes_too_large(const Problem& problem) {
         most, std::abs(view.strides[2]) * view.sizes[2] + std::abs(view.strides[3]) * view.sizes[3]);
   if (most >= kIntReach) return "it keeps the offsets within a plane in 30 bits";
   return {};
+}
+
+std::optional<std::string> why_rows_not_contiguous(const Problem& problem, int state_bytes) {
+  for (const Tensor* tensor : {&problem.input(), &problem.output()}) {
+    if (tensor->width() > 1 && tensor->strides[3] != 1) return "it needs contiguous rows";
+  }
+  const std::optional<Tensor>& state = problem.operands()[problem.as<FilteredLrelu>().state_operand()];
+  if (state && state->vector_bytes(3) < state_bytes)
+    return fmt::format("it moves {} bytes of the state at a time", state_bytes);
+  return {};
+}
+
+std::vector<std::pair<std::string, int>> pass_constants(const LreluPasses& passes,
+                                                        std::vector<std::pair<std::string, int>> more) {
+  more.insert(more.end(), {{"kUp", passes.up_x.up},
+                           {"kUpTapsX", passes.up_x.taps},
+                           {"kUpTapsY", passes.up_y.taps},
+                           {"kUpShiftX", passes.up_x.shift},
+                           {"kUpShiftY", passes.up_y.shift},
+                           {"kDown", passes.down_x.down},
+                           {"kDownTapsX", passes.down_x.taps},
+                           {"kDownTapsY", passes.down_y.taps},
+                           {"kDownShiftX", passes.down_x.shift},
+                           {"kDownShiftY", passes.down_y.shift}});
+  return more;
 }
 
 std::vector<Binding> lrelu_bindings(const Problem& problem) {

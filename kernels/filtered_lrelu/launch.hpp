@@ -3,7 +3,7 @@
 
 #include "device/recipe.hpp"
 #include "kernels/common/channel_sum.hpp"
-#include "kernels/filtered_lrelu/geometry.cuh"
+#include "kernels/filtered_lrelu/passes.cuh"
 #include "operators/filtered_lrelu.hpp"
 
 namespace ft {
@@ -24,6 +24,11 @@ struct LreluShape {
   explicit LreluShape(const Problem& problem);
 
   [[nodiscard]] std::int64_t planes() const { return params.output.sizes[0] * params.output.sizes[1]; }
+  // For an up step whose factor divides 4.
+  [[nodiscard]] LreluPasses passes() const;
+  [[nodiscard]] std::int64_t staged_weights() const {
+    return rounded_up(up.weights(), 4) + rounded_up(down.weights(), 4);
+  }
   // With so many to a plane.
   [[nodiscard]] ChannelSums partial_sums(std::int64_t parts) const {
     return {params.output.sizes[0], params.output.sizes[1], parts};
@@ -43,6 +48,13 @@ std::vector<std::string> lrelu_operators();
 
 // Why the lengths, paddings and offsets within a plane do not all fit in an int, if they do not.
 std::optional<std::string> why_planes_too_large(const Problem& problem);
+
+// Why the input and the output lack contiguous rows, or the state aligned runs of `state_bytes`, if they do.
+std::optional<std::string> why_rows_not_contiguous(const Problem& problem, int state_bytes);
+
+// `more`, and the constants of passes.cuh but for kThreads.
+std::vector<std::pair<std::string, int>> pass_constants(const LreluPasses& passes,
+                                                        std::vector<std::pair<std::string, int>> more);
 
 // The input, both steps' filters, the bias, the state, the output and the workspace.
 std::vector<Binding> lrelu_bindings(const Problem& problem);

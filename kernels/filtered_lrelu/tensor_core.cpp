@@ -85,11 +85,7 @@ std::optional<std::string> why_unsupported(const Problem& problem) {
   if (s.up.kind == kFull && s.up.weights() > 256) return "the filter of its repairs would be too long";
   if (s.down.kind == kFull && (s.x.down_shift != 0 || s.down.weights() > 256))
     return "a 2-D down filter must start at a block, and have up to 256 taps";
-  for (const Tensor* tensor : {&problem.input(), &problem.output()}) {
-    if (tensor->width() > 1 && tensor->strides[3] != 1) return "it needs contiguous rows";
-  }
-  const std::optional<Tensor>& state = problem.operands()[op.state_operand()];
-  if (state && state->vector_bytes(3) < 16) return "it moves 16 bytes of the state at a time";
+  if (auto reason = why_rows_not_contiguous(problem, 16)) return reason;
   if (op.slope > 1) return "its activation needs a slope of at most 1";
   if (op.gain < 0x1p-4) return "the gain is part of the weights, and would make them too small";
   const double largest = facts(problem.dtype()).largest * (op.slope > 0 ? op.slope : 1);
@@ -110,6 +106,7 @@ Defaults defaults_for(const Problem& problem, const DeviceInfo& device) {
   const StripAxes s{problem};
   double least = std::numeric_limits<double>::infinity();
   for (const int blocks : kStripBlocks) {
+    if (blocks * s.down.factor > 32) continue;  // it would spill registers
     const int warps = s.registers(blocks) <= registers_with(12) ? 12 : 8;
     for (const int rows : kSegmentRows) {
       const auto tasks = static_cast<double>(s.planes() * s.strips(blocks) * s.segments(rows));

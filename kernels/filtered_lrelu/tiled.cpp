@@ -16,16 +16,7 @@ const std::vector<int> kTileLengths{8, 16, 20, 28, 40, 56, 88};
 struct Tiles : LreluShape {
   Tiles(const Problem& problem, const Parameters& v)
       : LreluShape{problem}, sum_bytes{size_of(accumulator(problem.dtype()))} {
-    const auto passes = [&](const LreluAxis& axis, int up_taps, int down_taps) {
-      const std::int64_t skipped = floor_mod(-axis.down_pad, 4);
-      const std::int64_t phase = floor_mod(axis.up_pad + axis.down_pad + skipped, up.factor);
-      return std::pair{FirPass{up.factor, 1, up_taps, static_cast<int>(phase)},
-                       FirPass{1, down.factor, down_taps, static_cast<int>(-skipped)}};
-    };
-    std::tie(tiling.up_x, tiling.down_x) = passes(params.x, up.taps_x, down.taps_x);
-    std::tie(tiling.up_y, tiling.down_y) = passes(params.y, up.taps_y, down.taps_y);
-    tiling.most_width = v.at("tile_w");
-    tiling.patch_height = v.at("loop_y");
+    tiling = {passes(), v.at("tile_w"), v.at("loop_y")};
     const auto evened = [&](std::int64_t total, int most) {
       return static_cast<int>(round_up(ceil_div(total, ceil_div(total, most)), 4 / std::gcd(4, down.factor)));
     };
@@ -44,8 +35,7 @@ struct Tiles : LreluShape {
   }
 
   [[nodiscard]] std::int64_t shared_bytes() const {
-    return (round_up(up.weights(), 4) + round_up(down.weights(), 4) + first_buffer + second_buffer) *
-           sum_bytes;
+    return (staged_weights() + first_buffer + second_buffer) * sum_bytes;
   }
 
   LreluTiling tiling{};
@@ -126,22 +116,13 @@ Launch launch_of(const Problem& problem, const Parameters& v, std::int64_t repai
       .second_buffer = t.first_buffer,
       .sums_per_plane = static_cast<int>(repaired_parts > 0 ? repaired_parts : parts),
       .channels_first = problem.layout() == Layout::nhwc ? 1 : 0};
-  const GpuCall call{.kernel = lrelu_kernel(problem, "tiled",
-                                            {{"kUp", t.up.factor},
-                                             {"kUpTapsX", t.up.taps_x},
-                                             {"kUpTapsY", t.up.taps_y},
-                                             {"kUpShiftX", t.tiling.up_x.shift},
-                                             {"kUpShiftY", t.tiling.up_y.shift},
-                                             {"kDown", t.down.factor},
-                                             {"kDownTapsX", t.down.taps_x},
-                                             {"kDownTapsY", t.down.taps_y},
-                                             {"kDownShiftX", t.tiling.down_x.shift},
-                                             {"kDownShiftY", t.tiling.down_y.shift},
-                                             {"kMostWidth", t.tiling.most_width},
-                                             {"kPatchHeight", t.tiling.patch_height},
-                                             {"kStateWords", !state || state->vector_bytes(3) >= 4},
-                                             {"kThreads", v.at("block_x")},
-                                             {"kRepair", repaired_parts > 0}}),
+  const GpuCall call{.kernel = lrelu_kernel(
+                         problem, "tiled",
+                         pass_constants(t.passes(), {{"kMostWidth", t.tiling.most_width},
+                                                     {"kPatchHeight", t.tiling.patch_height},
+                                                     {"kStateWords", !state || state->vector_bytes(3) >= 4},
+                                                     {"kThreads", v.at("block_x")},
+                                                     {"kRepair", repaired_parts > 0}})),
                      .grid = {t.planes() * parts},
                      .block = {v.at("block_x")},
                      .shared_bytes = t.shared_bytes()};

@@ -5,11 +5,11 @@
 // thread makes small patches in registers. No weight is padding, so this is also the kernel that repairs a
 // plane in which tensor_core.cuh met an infinity or a NaN; a block then takes the whole plane.
 //
-// Constants: those of operands.cuh; the members of LreluTiling; kStateWords, whether four bytes of the state
-// can move as one; kThreads; and kRepair.
+// Constants: those of operands.cuh and of passes.cuh; kMostWidth and kPatchHeight; kStateWords, whether four
+// bytes of the state can move as one; and kRepair.
 #pragma once
 
-#include "kernels/filtered_lrelu/geometry.cuh"
+#include "kernels/filtered_lrelu/passes.cuh"
 
 namespace ft {
 
@@ -17,11 +17,7 @@ namespace ft {
 constexpr int kPatchWidth = 4;
 constexpr int kMiddlePatchHeight = 8;
 
-constexpr int rounded_up(int count, int unit) { return divide_up(count, unit) * unit; }
-
-// A tile's middle image starts at a multiple of 4 along each axis. The shifts make up for that.
-struct LreluTiling {
-  FirPass up_x, up_y, down_x, down_y;
+struct LreluTiling : LreluPasses {
   int most_width;    // of a tile
   int patch_height;  // in the down step
 
@@ -67,24 +63,13 @@ struct LreluTiledParams {
 
 #include "kernels/common/non_finite.cuh"
 #include "kernels/common/warp.cuh"
-#include "kernels/filtered_lrelu/operands.cuh"
 
 namespace ft {
 
-constexpr LreluTiling tiling() {
-  return {{kUp, 1, kUpTapsX, kUpShiftX},
-          {kUp, 1, kUpTapsY, kUpShiftY},
-          {1, kDown, kDownTapsX, kDownShiftX},
-          {1, kDown, kDownTapsY, kDownShiftY},
-          kMostWidth,
-          kPatchHeight};
-}
+constexpr LreluTiling tiling() { return {passes(), kMostWidth, kPatchHeight}; }
 
 constexpr int kInputPitch = tiling().input_pitch();
 constexpr int kMiddlePitch = tiling().middle_pitch();
-constexpr int kUpWeights = kUpFull ? kUpTapsX * kUpTapsY : kUpTapsX;
-constexpr int kDownWeights = kDownFull ? kDownTapsX * kDownTapsY : kDownTapsX;
-constexpr int kVector = 16 / sizeof(Sum);
 
 // One pass, as a thread sees it: kHeight rows of kWidth targets.
 template <bool kUpward, bool kAlongX, bool kAlongY, int kWidth, int kHeight, int kPitch>
@@ -109,21 +94,8 @@ struct Patch {
         FT_UNROLL
         for (int target = 0; target < kHeight; ++target) {
           if (within(y().tap(row, target), y().taps))
-            add_row(values, weights, y().tap(row, target) * x().taps, sums[target]);
+            add_row<kWidth>(x(), values, weights, y().tap(row, target) * x().taps, sums[target]);
         }
-      }
-    }
-  }
-
-  static FT_INLINE void add_row(const Sum* values, const Sum* weights, int first_tap, Sum* targets) {
-    FT_UNROLL
-    for (int tap = 0; tap < x().taps; ++tap) {
-      const Pack<Sum, kVector> pack = load_pack<kVector>(weights + (first_tap + tap) / kVector * kVector);
-      FT_UNROLL
-      for (int target = 0; target < kWidth; ++target) {
-        const int place = tap - x().tap(0, target);
-        if (place >= 0 && place % x().up == 0)
-          targets[target] += pack.words[(first_tap + tap) % kVector] * values[place / x().up];
       }
     }
   }
@@ -177,40 +149,14 @@ struct StateWord {
   int stride;
 };
 
-// A tile along one axis.
-struct TileSpan {
-  FT_INLINE TileSpan(const LreluAxis& axis, const FirPass& up, const FirPass& down, int index, int length)
-      : output{index * length},
-        count{lesser(length, static_cast<int>(axis.output) - output)},
-        middle{kDown * output - static_cast<int>(axis.down_pad) + down.shift},
-        input{(middle - static_cast<int>(axis.up_pad) + up.shift) / kUp},
-        recorded{output + count < axis.output ? kDown * length : 1 << 30} {}
-
-  int output;  // where it starts in the output
-  int count;
-  int middle;    // and in the middle image
-  int input;     // and in the input
-  int recorded;  // the middle samples whose state is this tile's to write
-};
-
 class TileMaker {
  public:
   FT_INLINE TileMaker(const LreluTiledParams& p, Sum* shared)
       : p_{p},
         up_weights_{shared},
-        down_weights_{up_weights_ + rounded_up(kUpWeights, 4)},
+        down_weights_{up_weights_ + kDownWeightsStart},
         first_{down_weights_ + rounded_up(kDownWeights, 4)},
         second_{first_ + p.second_buffer} {}
-
-  FT_INLINE void stage_weights(const UpTap* up_filter, const DownTap* down_filter) const {
-    const auto up_scale = static_cast<Sum>(p_.common.up_scale);
-    const auto down_scale = static_cast<Sum>(p_.common.down_scale);
-    for (int i = thread_index(); i < kUpWeights; i += kThreads)
-      up_weights_[i] = weight_of<kUpFilter>(up_filter, i, kUpWeights) * up_scale * (kUpFull ? up_scale : 1);
-    for (int i = thread_index(); i < kDownWeights; i += kThreads)
-      down_weights_[i] =
-          weight_of<kDownFilter>(down_filter, i, kDownWeights) * down_scale * (kDownFull ? down_scale : 1);
-  }
 
   // Gives the sum of this thread's outputs.
   FT_INLINE Sum make(int tile, const T* input, Sum bias, StateByte* state, T* output) const {
@@ -337,7 +283,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, (sizeof(Sum) == 8       ?
   const auto plane = [&](const StridedView& view) { return view.offset<i64>(sample, channel, 0, 0); };
   Sum* shared = reinterpret_cast<Sum*>(shared_memory());
   const TileMaker maker{p, shared};
-  maker.stage_weights(up_filter, down_filter);
+  stage_weights(p.common, up_filter, down_filter, shared);
   Sum total[1] = {};
   FT_NO_UNROLL
   for (int tile = part; tile < (kRepair ? p.tiles : part + 1); ++tile) {

@@ -343,7 +343,8 @@ def _pack_state(positive: Tensor, clamped: Tensor) -> Tensor:
     height, width = positive.shape[2:]
     codes = pad(positive.int() + 2 * clamped.int(), [0, -width % _STATE_COLUMNS, 0, -height % _STATE_ROWS])
     rows = [codes[:, :, row::_STATE_ROWS] * 4**row for row in range(_STATE_ROWS)]
-    return sum(rows[1:], rows[0]).to(torch.uint8)
+    packed: Tensor = sum(rows[1:], rows[0])
+    return packed.to(torch.uint8)
 
 
 def _scale_by_state(op: Any, u: Tensor, state: Tensor) -> Tensor:
