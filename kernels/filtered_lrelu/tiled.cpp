@@ -76,13 +76,16 @@ Parameters default_tile(const Problem& problem, std::int64_t most_bytes) {
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
+  // Where a halo costs more, fewer and larger blocks share a multiprocessor.
+  const LreluShape s{problem};
+  const int blocks = s.up.kind == kFull || s.down.kind == kFull ? 2 : s.down.factor > 2 ? 3 : 4;
   const Parameters tile =
-      default_tile(problem, std::max<std::int64_t>(device.max_shared_bytes / 4, 48 << 10));
+      default_tile(problem, std::max<std::int64_t>(device.max_shared_bytes / blocks - 1024, 48 << 10));
   Space space;
   space.axis("tile_w", kTileLengths, tile.at("tile_w"));
   space.axis("tile_h", kTileLengths, tile.at("tile_h"));
   space.axis("loop_y", {2, 4, 6}, tile.at("loop_y"));
-  space.axis("block_x", {128, 192, 256}, 192);
+  space.axis("block_x", {128, 192, 256}, blocks < 4 ? 256 : 192);
   space.require("the tile fits in shared memory", [=](const Parameters& v) {
     return Tiles{problem, v}.shared_bytes() <= device.max_shared_bytes;
   });

@@ -294,8 +294,6 @@ def test_pytorch_keeps_the_calls_that_it_does_faster(device, shape, keywords, ru
 
 def test_on_a_gpu_an_unchanged_bicubic_is_firtunes_only_without_a_backward():
     op = Interpolate((9, 9), None, "bicubic", False, False, False)
-    assert pytorch_is_faster(op, (8, 64, 9, 9), (5184, 81, 9, 1), torch.float32, on_gpu=True) == (False, True)
-    assert pytorch_is_faster(op, (8, 64, 8, 8), (4096, 64, 8, 1), torch.float32, on_gpu=True) == (
-        False,
-        False,
-    )
+    for side, expected in (9, (False, True)), (8, (False, False)):
+        x = torch.empty(8, 64, side, side)
+        assert pytorch_is_faster(op, x.shape, x.stride(), x.dtype, on_gpu=True) == expected
