@@ -101,9 +101,9 @@ def test_an_overflow_between_passes_does_not_show(device):
 
 def test_only_the_filters_and_two_bits_a_sample_are_saved():
     (inputs, fields), saved = layer("separable", (1, 2, 27, 27), "cpu", torch.float32), []
-    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x.nbytes) or x, lambda x: x):
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
         ft.filtered_lrelu(*inputs, **fields)
-    assert saved == [48, 48, 2 * 60 * 64 // 4]
+    assert [one.numel() * one.element_size() for one in saved] == [48, 48, 2 * 60 * 64 // 4]
 
 
 def test_every_order_and_forward_mode(device):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.nn.functional import leaky_relu, pad
 
 from firtune.torch._arguments import check_bias, check_tensor, integer, limit, number
@@ -57,6 +58,7 @@ def filtered_lrelu(
     for name, given in ("fu", fu), ("fd", fd), ("the bias b", b):
         if given is not None:
             check_tensor(name, given)
+    wants_gradient = torch.is_grad_enabled() and (x.requires_grad or (b is not None and b.requires_grad))
     op = FilteredLrelu(
         integer("up", up),
         integer("down", down),
@@ -65,7 +67,7 @@ def filtered_lrelu(
         number("slope", slope),
         limit(clamp),
         bool(flip_filter),
-        torch.is_grad_enabled() and (x.requires_grad or (b is not None and b.requires_grad)),
+        wants_gradient or forward_ad._current_level >= 0,  # where PyTorch 2.0 takes no output of None
     )
     y: Tensor = apply(op, (x, fu, fd, b))[0]
     return y
