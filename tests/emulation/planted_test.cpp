@@ -27,6 +27,7 @@ TEST_P(PlantedText, IsJudgedRightly) {
       "kernels/" + problem.op_name().substr(0, problem.op_name().find("_backward")) + "/" + fault.file;
   Sources sources = test_catalog().sources();
   std::string text = sources.closure({path}).at(path);
+  ASSERT_NE(text.find(fault.from), std::string::npos) << path << " has no " << fault.from;
   text.replace(text.find(fault.from), std::string_view{fault.from}.size(), fault.to);
   sources.add(std::array{EmbeddedFile{path, text}});
   EmulatedDevice device{sources};
@@ -83,7 +84,7 @@ INSTANTIATE_TEST_SUITE_P(
          "? kBlocks : kBlocks - kDown", "of the state"},
         {"AWrongStateAtATilesEdge", kFloatLayer, "tiled.cuh", "word(i).store(bits[i])",
          "word(i).store(left == 0 && x.output > 0 ? bits[i] ^ 1 : bits[i])", "of the state"},
-        {"FloatSumsInHalfPrecision", kFloatLayer, "tiled.cuh", "targets[target] += pack",
+        {"FloatSumsInHalfPrecision", kFloatLayer, "passes.cuh", "targets[target] += pack",
          "targets[target] = widen(narrow<Half>(targets[target])) + pack", "of the output"},
         {"HalfSumsInHalfPrecision", kLongHalfLayer, "direct.cuh", "sum += (kReadsInput",
          "sum = widen(narrow<Half>(sum)) + (kReadsInput", "of the output"}}),
