@@ -159,15 +159,16 @@ class Problem:
 
 
 _operand_names: dict[str, list[str]] = {}
+_pointer = c.c_void_p.from_param
 
 
 class Plan:
     """Owns a firtune_plan."""
 
     def __init__(self, handle: c.c_void_p, operand_count: int) -> None:
-        self._handle = handle
+        # Converted once, as ctypes would convert them at each call.
+        self._handle, self._count = _pointer(handle.value), c.c_size_t.from_param(operand_count)
         self._run = library().firtune_plan_run_operands
-        self._count = c.c_size_t(operand_count)
         self._pack = struct.Struct(f"{operand_count}P").pack  # several times as fast as a ctypes array
         # Not at exit, when another thread may still run it.
         weakref.finalize(self, library().firtune_plan_release, handle).atexit = False
@@ -185,8 +186,8 @@ class Plan:
             self._handle,
             self._pack(*addresses),
             self._count,
-            c.c_void_p(workspace) if workspace else None,
-            c.c_void_p(stream) if stream else None,
+            _pointer(workspace) if workspace else None,
+            _pointer(stream) if stream else None,
         )
         if status:
             _fail(status)

@@ -7,7 +7,7 @@ operator written in Python. Whatever watches or rewrites operators gets the regi
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from types import MethodType
 from typing import Any
 
 import torch
@@ -35,7 +35,7 @@ def apply(op: Operator, inputs: Inputs) -> Result:
         if not is_intercepted():
             return apply_eagerly(op, inputs)
     if torch._C._are_functorch_transforms_active() and not _context.is_functionalizing():
-        return _TransformableFunction.apply(*inputs, partial(apply, op))  # type: ignore[no-untyped-call]
+        return _TransformableFunction.apply(*inputs, MethodType(apply, op))  # type: ignore[no-untyped-call]
     if _context.is_tracing_for_onnx():
         return compose(op, inputs)
     if _is_unreadable(inputs):  # inference mode skips the registered autograd kernel, which also checks
@@ -53,7 +53,7 @@ def apply_eagerly(op: Operator, inputs: Inputs, execute: Execute = launch) -> Re
     else:
         if forward_ad._current_level < 0:
             return execute(op, inputs)
-    return _apply_function(*inputs, partial(execute, op))
+    return _apply_function(*inputs, MethodType(execute, op))
 
 
 def _below_autograd(op: Operator, inputs: Inputs) -> Result:
@@ -77,15 +77,16 @@ def _set_up(ctx: Any, op: Operator, inputs: Inputs, result: Result) -> Result:
 
 
 class _Function(torch.autograd.Function):
-    """Its arguments are the inputs, and then `partial(execute, op)`.
+    """Its arguments are the inputs, and then `execute` bound to the operator.
 
     The operator cannot go bare, since torch.func would look into a tuple, and jit.trace refuses one.
+    A bound method is quicker than a partial.
     """
 
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Result:
         inputs, call = arguments[:-1], arguments[-1]
-        return _set_up(ctx, call.args[0], inputs, call(inputs))
+        return _set_up(ctx, call.__self__, inputs, call(inputs))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -112,11 +113,11 @@ class _TransformableFunction(_Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Result) -> None:
-        _set_up(ctx, inputs[-1].args[0], inputs[:-1], output)
+        _set_up(ctx, inputs[-1].__self__, inputs[:-1], output)
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[Any, ...], *arguments: Any) -> tuple[Result, Any]:
-        result = _vmap(arguments[-1].args[0], arguments[:-1], in_dims[:-1], info.batch_size)
+        result = _vmap(arguments[-1].__self__, arguments[:-1], in_dims[:-1], info.batch_size)
         return result, map_outputs(lambda _: 0, result)
 
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from firtune.torch import _context, _interpolate_composite, _pytorch
+from firtune.torch._context import is_compiling, is_intercepted, is_plain
 from firtune.torch._dispatch import apply, apply_eagerly, register
 from firtune.torch._operator import FLOAT_TYPES, Inputs, Operand, check_images, empty_images
 
@@ -34,13 +35,13 @@ def interpolate(
     It covers float tensors `[N, C, H, W]` in the modes nearest, nearest-exact, bilinear and bicubic.
     """
     arguments = size, scale_factor, mode, align_corners, recompute_scale_factor, antialias
-    if _context.is_compiling():
+    if is_compiling():
         if _context.is_subclass(input):
             return _pytorch.function(input, *arguments)  # type: ignore[no-any-return]
         from firtune.torch import _dynamo  # Dynamo does the import as it traces this line
 
         return _dynamo.interpolate(input, *arguments)
-    if _context.is_plain(input) and not _context.is_intercepted():
+    if is_plain(input) and not is_intercepted():
         op = cached_parse_arguments(input.shape, arguments) if input.dtype in FLOAT_TYPES else None
         if op:
             return apply_eagerly(op, (_pytorch.autocast(op, input),))  # type: ignore[no-any-return]

@@ -134,19 +134,20 @@ def launch(op: Operator, inputs: Inputs) -> Result:
 def _run(op: Operator, inputs: Inputs) -> Result:
     """Every eager call comes here, so checks and shape rules run only for a key that is new."""
     # Operators are tuples, so two of different types may be equal.
-    key: tuple[Any, ...] = type(op), op, _get_deterministic_algorithms()
+    parts: list[Any] = [type(op), op, _get_deterministic_algorithms()]
     addresses = []
     for x in inputs:
         if x is None:
             addresses.append(0)
-            key += (None,)
+            parts.append(None)
         else:
             address = _shared_address(x) if _is_copy_on_write(x) else x.data_ptr()
             addresses.append(address)
             device = x.get_device()
-            key += x.shape, x.stride(), x.dtype, device, address & 15
+            parts += x.shape, x.stride(), x.dtype, device, address & 15
     if device < 0:
-        key += (torch.get_num_threads(),)
+        parts.append(torch.get_num_threads())
+    key = tuple(parts)
 
     entry = planner.entries.get(key)
     if entry is not None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
+from torch._C import _is_any_autocast_enabled
 
 from firtune.torch import _explain
 
@@ -75,7 +76,7 @@ def _autocast_widens(mode: str, antialias: bool, on_gpu: bool) -> bool:
 
 def autocast(op: Interpolate, x: Tensor) -> Tensor:
     """The input in the type that PyTorch would resize it in."""
-    if torch._C._is_any_autocast_enabled() and x.element_size() == 2:
+    if _is_any_autocast_enabled() and x.element_size() == 2:
         key = torch._C.DispatchKey.AutocastCUDA if x.is_cuda else torch._C.DispatchKey.AutocastCPU
         enabled = not torch._C._dispatch_tls_is_dispatch_key_excluded(key)
         if enabled and _autocast_widens(op.mode, op.antialias, x.is_cuda):
