@@ -104,3 +104,21 @@ def test_torch_func(device):
         return torch.func.hessian(lambda x: interpolate(x, 3, mode="bilinear").sin().sum())(xs[0])
 
     torch.testing.assert_close(hessian(ft.interpolate), hessian(torch.nn.functional.interpolate))
+
+
+FUSED = {
+    "filtered_lrelu": (lambda x, b, f: ft.filtered_lrelu(x, f, f, b, 2, 2, 3, clamp=1.0), (1, 2, 3, 3)),
+    "filtered_lrelu alone": (lambda x, b, f: ft.filtered_lrelu(x), (1, 2, 3, 3)),
+    "bias_act": (lambda x, b, f: ft.bias_act(x, b, act="lrelu", clamp=0.7), (3, 2, 2)),
+    "bias_act on one axis": (lambda x, b, f: ft.bias_act(x, b, dim=-1, gain=0.3), (2,)),
+    "bias_act alone": (lambda x, b, f: ft.bias_act(x, act="relu"), (3, 2)),
+    "filtered_snake": (lambda x, b, f: ft.filtered_snake(x, f, f, b, b, logscale=True), (1, 2, 5)),
+}
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_fused_operators_take_batches_of_gradients_and_forward_over_reverse(name):
+    function, shape = FUSED[name]
+    inputs = doubles(shape, "cpu"), doubles(2, "cpu"), torch.rand(4, dtype=torch.float64)
+    assert gradcheck(function, inputs, check_batched_grad=True, fast_mode=True)
+    assert gradgradcheck(function, inputs, check_batched_grad=True, check_fwd_over_rev=True, fast_mode=True)

@@ -204,7 +204,7 @@ class BiasActBackward(NamedTuple):
                 dx = torch.where(y.abs() >= self.clamp, 0, dx)
         if not self.has_bias:
             return dx.to(dy.dtype), None
-        db = dx.movedim(self.dim, 0).unsqueeze(-1).flatten(1).sum(1)
+        db = dx.unsqueeze(-1).sum([axis for axis in range(dx.ndim + 1) if axis != self.dim % dx.ndim])
         return dx.to(dy.dtype), db.to(dy.dtype) if self.narrow_sums else db
 
 

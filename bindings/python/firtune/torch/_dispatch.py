@@ -23,11 +23,15 @@ from firtune.torch._operator import Inputs, Operator, Result, checked_empty_resu
 
 Execute = Callable[[Operator, Inputs], Result]
 
+_FORWARD_MODE_REFUSES_NONE = torch.__version__ < "2.4"  # among the outputs of an autograd.Function
+
 
 def apply(op: Operator, inputs: Inputs) -> Result:
     """Runs the operator, in whatever way the tensors and PyTorch's present state call for."""
     if is_compiling():
         return op.registered()(*inputs, *op)
+    if _FORWARD_MODE_REFUSES_NONE and forward_ad._current_level >= 0 and len(op.operands) > len(inputs) + 1:
+        return compose(op, inputs)
     for x in inputs:
         if x is not None and not is_plain(x):
             break
@@ -217,6 +221,8 @@ def register(name: str, schema: str, operator_type: Any) -> None:
         "CompositeExplicitAutograd": compose,
         "FuncTorchDynamicLayerFrontMode": compose,
     }
+    if "Tensor?" in schema.partition("->")[2]:
+        kernels["Batched"] = compose  # for is_grads_batched, whose own loop takes no optional output
     for key, execute in kernels.items():
         _library.impl(name, kernel(execute), key)
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 from torch.nn.functional import leaky_relu, pad
 
 from firtune.torch._arguments import check_bias, check_tensor, integer, limit, number
@@ -67,7 +66,7 @@ def filtered_lrelu(
         number("slope", slope),
         limit(clamp),
         bool(flip_filter),
-        wants_gradient or forward_ad._current_level >= 0,  # where PyTorch 2.0 takes no output of None
+        wants_gradient,
     )
     y: Tensor = apply(op, (x, fu, fd, b))[0]
     return y
