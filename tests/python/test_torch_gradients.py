@@ -122,3 +122,15 @@ def test_fused_operators_take_batches_of_gradients_and_forward_over_reverse(name
     inputs = doubles(shape, "cpu"), doubles(2, "cpu"), torch.rand(4, dtype=torch.float64)
     assert gradcheck(function, inputs, check_batched_grad=True, fast_mode=True)
     assert gradgradcheck(function, inputs, check_batched_grad=True, check_fwd_over_rev=True, fast_mode=True)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no torch.jit.trace")
+@pytest.mark.parametrize("name", FUSED)
+def test_a_traced_fused_operator_keeps_its_kernel_and_its_gradients(name):
+    function, shape = FUSED[name]
+    inputs = doubles(shape, "cpu"), doubles(2, "cpu"), torch.rand(4, dtype=torch.float64)
+    traced = torch.jit.trace(function, tuple(one / 2 for one in inputs))
+    assert f"firtune::{name.split()[0]}" in str(traced.graph)
+    assert torch.equal(traced(*inputs), function(*inputs))
+    assert gradcheck(traced, inputs, fast_mode=True)

@@ -64,7 +64,7 @@ class LeakyBias(NamedTuple):
         return torch.where(self.compose(inputs)[1].bool(), du, du * self.slope), None
 
 
-register("leaky_bias", "(Tensor x, Tensor? b, float slope, bool with_signs) -> (Tensor, Tensor?)", LeakyBias)
+register("leaky_bias", "(Tensor x, Tensor? b, float slope, bool with_signs) -> (Tensor, Tensor)", LeakyBias)
 OP = LeakyBias(0.25, True)
 
 

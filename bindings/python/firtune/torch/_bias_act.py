@@ -239,6 +239,6 @@ register("bias_act", f"(Tensor x, Tensor? b, {_FIELDS}) -> Tensor", BiasAct)
 register(
     "bias_act_backward",
     f"(Tensor gradient, Tensor? b, Tensor? saved, {_FIELDS},"
-    " bool has_bias, bool saved_output, bool narrow_sums) -> (Tensor, Tensor?)",
+    " bool has_bias, bool saved_output, bool narrow_sums) -> (Tensor, Tensor)",
     BiasActBackward,
 )

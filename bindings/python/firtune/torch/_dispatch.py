@@ -29,7 +29,7 @@ _FORWARD_MODE_REFUSES_NONE = torch.__version__ < "2.4"  # among the outputs of a
 def apply(op: Operator, inputs: Inputs) -> Result:
     """Runs the operator, in whatever way the tensors and PyTorch's present state call for."""
     if is_compiling():
-        return op.registered()(*inputs, *op)
+        return _call_registered(op, inputs)
     if _FORWARD_MODE_REFUSES_NONE and forward_ad._current_level >= 0 and len(op.operands) > len(inputs) + 1:
         return compose(op, inputs)
     for x in inputs:
@@ -44,7 +44,7 @@ def apply(op: Operator, inputs: Inputs) -> Result:
         return compose(op, inputs)
     if _is_unreadable(inputs):  # inference mode skips the registered autograd kernel, which also checks
         return _run_unreadable(op, inputs)
-    return op.registered()(*inputs, *op)
+    return _call_registered(op, inputs)
 
 
 def apply_eagerly(op: Operator, inputs: Inputs, execute: Execute = launch) -> Result:
@@ -63,7 +63,7 @@ def apply_eagerly(op: Operator, inputs: Inputs, execute: Execute = launch) -> Re
 def _below_autograd(op: Operator, inputs: Inputs) -> Result:
     guard = torch._C._AutoDispatchBelowAutograd()  # PyTorch 2.0 cannot use it in a `with`
     try:
-        return op.registered()(*inputs, *op)
+        return _call_registered(op, inputs)
     finally:
         del guard
 
@@ -184,12 +184,20 @@ def _on_each_rank(op: Operator, inputs: Inputs) -> Result:
         return DTensor.from_local(y, mesh, places, shape=shape, stride=y.stride())
 
     local = [None if x is None else to_local(x, operand.batched) for x, operand in zip(inputs, op.operands)]
-    return map_outputs(from_local, op.registered()(*local, *op))
+    return map_outputs(from_local, _call_registered(op, tuple(local)))
 
 
 # torch.ops.firtune. `torch.library.custom_op` would import Dynamo, which is slow.
 
 _library: Any = torch.library.Library("firtune", "DEF")  # type: ignore[no-untyped-call]
+
+
+def _call_registered(op: Operator, inputs: Inputs) -> Result:
+    """There an absent output is an empty bool tensor, since jit.trace and is_grads_batched take no None."""
+    result = op.registered()(*inputs, *op)
+    if isinstance(result, Tensor):
+        return result
+    return tuple([None if y.dtype == torch.bool else y for y in result])
 
 
 def _autograd_kernel(op: Operator, inputs: Inputs) -> Result:
@@ -206,7 +214,10 @@ def register(name: str, schema: str, operator_type: Any) -> None:
         def call(*arguments: Any) -> Result:
             input_count = len(arguments) - field_count
             fields = [tuple(one) if isinstance(one, list) else one for one in arguments[input_count:]]
-            return execute(operator_type(*fields), arguments[:input_count])
+            result = execute(operator_type(*fields), arguments[:input_count])
+            if isinstance(result, Tensor):
+                return result
+            return tuple(result[0].new_empty(0, dtype=torch.bool) if y is None else y for y in result)
 
         return call
 
@@ -221,8 +232,6 @@ def register(name: str, schema: str, operator_type: Any) -> None:
         "CompositeExplicitAutograd": compose,
         "FuncTorchDynamicLayerFrontMode": compose,
     }
-    if "Tensor?" in schema.partition("->")[2]:
-        kernels["Batched"] = compose  # for is_grads_batched, whose own loop takes no optional output
     for key, execute in kernels.items():
         _library.impl(name, kernel(execute), key)
 

@@ -66,7 +66,8 @@ def filtered_lrelu(
         number("slope", slope),
         limit(clamp),
         bool(flip_filter),
-        wants_gradient,
+        # A trace must be the same with and without gradients. The backward then makes the state.
+        wants_gradient and not torch.jit.is_tracing(),  # type: ignore[attr-defined, no-untyped-call]
     )
     y: Tensor = apply(op, (x, fu, fd, b))[0]
     return y
@@ -274,13 +275,13 @@ _TENSORS = "Tensor x, Tensor? fu, Tensor? fd"
 _FIELDS = "int up, int down, SymInt[4] padding, float gain, float slope"
 register(
     "filtered_lrelu",
-    f"({_TENSORS}, Tensor? b, {_FIELDS}, float? clamp, bool flip_filter, bool state) -> (Tensor, Tensor?)",
+    f"({_TENSORS}, Tensor? b, {_FIELDS}, float? clamp, bool flip_filter, bool state) -> (Tensor, Tensor)",
     FilteredLrelu,
 )
 register(
     "filtered_lrelu_backward",
     f"({_TENSORS}, Tensor state, {_FIELDS}, bool flip_filter, "
-    "SymInt[2] size, bool has_bias, bool narrow_sums) -> (Tensor, Tensor?)",
+    "SymInt[2] size, bool has_bias, bool narrow_sums) -> (Tensor, Tensor)",
     FilteredLreluBackward,
 )
 register(

@@ -325,7 +325,7 @@ def _by_convolution(op: Upfirdn2d, x: Tensor, f: Tensor | None) -> Tensor:
         y = y.reshape(batch * channels, 1, height * up_y, width * up_x)
     y = _pad_and_crop(y, op.padding)
     if f is None:
-        y = y[:, :, ::down_y, ::down_x] if down_x > 1 or down_y > 1 else y  # is_grads_batched takes no alias
+        y = y[:, :, ::down_y, ::down_x]
     else:
         filter_size(f)  # checks its rank
         taps = f.to(x.dtype) if op.flip_filter else f.to(x.dtype).flip(list(range(f.ndim)))
