@@ -297,3 +297,10 @@ def test_on_a_gpu_an_unchanged_bicubic_is_firtunes_only_without_a_backward():
     for side, expected in (9, (False, True)), (8, (False, False)):
         x = torch.empty(8, 64, side, side)
         assert pytorch_is_faster(op, x.shape, x.stride(), x.dtype, on_gpu=True) == expected
+
+
+def test_on_a_gpu_training_is_pytorchs_until_its_kernels_outlast_firtunes_host_time():
+    op = Interpolate((360, 360), None, "bilinear", False, True, False)
+    for batch, expected in (2, (False, True)), (4, (False, False)):
+        x = torch.empty(batch, 19, 180, 180, device="meta")
+        assert pytorch_is_faster(op, x.shape, x.stride(), x.dtype, on_gpu=True) == expected

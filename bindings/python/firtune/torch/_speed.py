@@ -64,7 +64,7 @@ _BACKWARD = {
 _ATOMICS_IN_16_BITS = {"nearest": 1, "bilinear": 1.5, "bicubic": 5, "antialias": 20}  # times as slow
 
 # A kernel that is shorter than this is not worth the host's time for a call from Python.
-_HOST_US, _HOST_US_WITH_AUTOGRAD = 20, 100
+_HOST_US, _HOST_US_WITH_AUTOGRAD = 20, 250
 
 
 def _on_a_gpu(call: _Call) -> tuple[bool, bool]:
