@@ -15,7 +15,8 @@ struct TextFault {
   const char* file;
   const char* from;
   const char* to;
-  const char* reason;  // empty where nothing is wrong
+  const char* reason;             // empty where nothing is wrong
+  Status status = Status::wrong;  // where something is
 };
 
 class PlantedText : public testing::TestWithParam<TextFault> {};
@@ -34,7 +35,7 @@ TEST_P(PlantedText, IsJudgedRightly) {
   const auto plan = device.load(
       test_catalog().lower(test_catalog().default_config(problem, device.info()), problem, device.info()));
   const Outcome outcome = Checker{device, test_references(), problem}.check(*plan);
-  EXPECT_EQ(outcome.ok(), *fault.reason == 0) << outcome.reason;
+  EXPECT_EQ(outcome.status, *fault.reason == 0 ? Status::ok : fault.status) << outcome.reason;
   EXPECT_THAT(outcome.reason, testing::HasSubstr(fault.reason));
 }
 
@@ -81,7 +82,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"TheClampBeforeTheGain", kHalfLayer, "tensor_core.cuh", "pair_of<T>(p.gates.Gate<float>::clamp)",
          "pair_of<T>(p.gates.Gate<float>::clamp * p.gates.Gate<float>::gain)", "of the output"},
         {"NoStateAtAStripsEdge", kHalfLayer, "strip.cuh", "? kBlocks : kBlocks - kDown / 2",
-         "? kBlocks : kBlocks - kDown", "of the state"},
+         "? kBlocks : kBlocks - kDown", "of the state", Status::unwritten},
         {"AWrongStateAtATilesEdge", kFloatLayer, "tiled.cuh", "word(i).store(bits[i])",
          "word(i).store(left == 0 && x.output > 0 ? bits[i] ^ 1 : bits[i])", "of the state"},
         {"FloatSumsInHalfPrecision", kFloatLayer, "passes.cuh", "targets[target] += pack",
