@@ -18,10 +18,10 @@ from unittest import mock
 
 import torch
 from checkouts import CONFIGURATIONS, generator, import_anew
+from firtune.compat._hook import STYLEGAN3_MODULES
 from steps import distance, flat
 
 Results = dict[str, torch.Tensor]
-OPERATORS = [f"torch_utils.ops.{name}" for name in ("upfirdn2d", "bias_act", "filtered_lrelu")]
 
 
 def gradient(network: Any, backward: Callable[[], object]) -> torch.Tensor:
@@ -31,9 +31,9 @@ def gradient(network: Any, backward: Callable[[], object]) -> torch.Tensor:
 
 
 def nvlabs_step(options: Any, configuration: str, with_firtune: bool, float16: bool) -> Results:
-    names = ["training.loss", "training.networks_stylegan2", "training.networks_stylegan3", *OPERATORS]
-    modules = import_anew(options.checkout, names, with_firtune)
-    for name in [] if with_firtune else OPERATORS:
+    names = ["training.loss", "training.networks_stylegan2", "training.networks_stylegan3"]
+    modules = import_anew(options.checkout, [*names, *STYLEGAN3_MODULES], with_firtune)
+    for name in [] if with_firtune else STYLEGAN3_MODULES:
         modules[name]._init = lambda: False  # it then takes its reference path
     size, device = options.resolution, options.device
     g = generator(modules, configuration, size, 1 / 8).to(device)

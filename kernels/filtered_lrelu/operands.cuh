@@ -2,9 +2,10 @@
 //
 //   kType, kUpType, kDownType, kBiasType   the element types
 //   kUpFilter, kDownFilter                 each a FilterKind
-//   kReversed                              whether the weights are the filters' values from the last to the
-//   first kGate                                  a GateKind kAddsBias, kSumsOutput                 whether
-//   the input gets a bias; whether a bias's gradient is wanted
+//   kReversed                              whether the weights are the filters' values, last first
+//   kGate                                  a GateKind
+//   kAddsBias                              whether the input gets a bias
+//   kSumsOutput                            whether a bias's gradient is wanted
 //
 // "Up" and "down" name a kernel's steps, so in the backward the up filter is the operator's down filter.
 #pragma once

@@ -36,8 +36,7 @@ struct SnakeParams {
 
   // Of a line in the scratch, which starts two margins before its tile.
   [[nodiscard]] i64 pitch() const { return round_up(tiling.tile.x + 4 * i64{margin} + kFilterSlack, 16); }
-  [[nodiscard]] i64 tiles_per_row() const { return ceil_div(tiling.whole.x, tiling.tile.x); }
-  [[nodiscard]] i64 parts() const { return tiling.whole.y * tiles_per_row(); }
+  [[nodiscard]] i64 parts() const { return tiling.whole.y * ceil_div(tiling.whole.x, tiling.tile.x); }
 
   template <class Sum>
   [[nodiscard]] Sum value(const KernelArguments& arguments, int position, i64 index) const {
@@ -198,9 +197,7 @@ class SnakeKernel {
     for (int s = 0; end_ == last + 1 && s < g_.stage.low_overhanging(true); ++s)
       at(w_, ratio_ * end_ - 1) += g_.stage.low_overhang(g_.taps.data(), true, s) * dy_[last - s];
 
-    double* totals = arguments_.pointer<double>(kPartials) +
-                     2 * (tile_.start.z * p_.parts() + tile_.start.y * p_.tiles_per_row() +
-                          tile_.start.x / p_.tiling.tile.x);
+    double* totals = arguments_.pointer<double>(kPartials) + 2 * p_.tiling.index_of(tile_);
     totals[0] = totals[1] = 0;
     for (i64 line = begin_; line < begin_ + ratio_ * pitch_; line += pitch_)
       loops_.differentiate(snake, u_ + line, w_ + line, end_ - begin_, -begin_, count_ - begin_, totals);

@@ -14,7 +14,7 @@ from firtune.torch import _explain
 from firtune.torch._arguments import check_bias, check_tensor, integer, limit, number
 from firtune.torch._context import is_compiling
 from firtune.torch._dispatch import apply, register
-from firtune.torch._operator import Inputs, Operand, empty_sums, savable, widened
+from firtune.torch._operator import Inputs, Operand, empty_sums, plus_bias, savable, widened
 
 _MAX_RANK = 5
 
@@ -142,7 +142,7 @@ class BiasAct(NamedTuple):
     def compose(self, inputs: Inputs) -> Tensor:
         x, b = inputs
         check_bias(b, x, self.dim)
-        y = self.gain * ACTIVATIONS[self.act].function(_with_bias(x, b, self.dim), self.alpha)
+        y = self.gain * ACTIVATIONS[self.act].function(plus_bias(widened(x), b, self.dim), self.alpha)
         return (y if self.clamp is None else y.clamp(-self.clamp, self.clamp)).to(x.dtype)
 
 
@@ -196,7 +196,10 @@ class BiasActBackward(NamedTuple):
         dy, b, saved = inputs
         dx = self.gain * widened(dy)
         if saved is not None:
-            u = saved * math.copysign(1, self.gain) if self.saved_output else _with_bias(saved, b, self.dim)
+            if self.saved_output:
+                u = saved * math.copysign(1, self.gain)
+            else:
+                u = plus_bias(widened(saved), b, self.dim)
             if self.act != "linear":
                 dx = torch.where(u > 0, dx, 0 if self.act == "relu" else self.alpha * dx)
             if self.clamp is not None:
@@ -208,19 +211,9 @@ class BiasActBackward(NamedTuple):
         return dx.to(dy.dtype), db.to(dy.dtype) if self.narrow_sums else db
 
 
-def _along(b: Tensor, rank: int, dim: int) -> Tensor:
-    return b.reshape([-1 if axis == dim % rank else 1 for axis in range(rank)])
-
-
-def _with_bias(x: Tensor, b: Tensor | None, dim: int) -> Tensor:
-    x = widened(x)
-    return x if b is None else x + _along(b, x.ndim, dim).to(x.dtype)
-
-
 def _sum_of(like: Tensor, x: Tensor | None, b: Tensor | None, dim: int) -> Tensor:
     """Of a tensor and a bias, for either of which None stands for zeros."""
-    x = torch.zeros_like(like) if x is None else x
-    return x if b is None else x + _along(b, x.ndim, dim).to(x.dtype)
+    return plus_bias(torch.zeros_like(like) if x is None else x, b, dim)
 
 
 _BIAS = Operand("bias", batched=False, dense=True)

@@ -18,9 +18,9 @@ from firtune.torch._operator import (
     check_images,
     composed_gradients,
     composed_tangent,
-    empty_images,
+    empty_images_like,
     empty_sums,
-    is_channels_last,
+    plus_bias,
     savable,
     widened,
 )
@@ -106,7 +106,7 @@ class FilteredLrelu(NamedTuple):
         rows = (height + _STATE_ROWS - 1) // _STATE_ROWS
         columns = (width + _STATE_COLUMNS - 1) // _STATE_COLUMNS * _STATE_COLUMNS
         state = x.new_empty((*x.shape[:2], rows, columns), dtype=torch.uint8) if self.state else None
-        return empty_images(x, size, is_channels_last(x)), state
+        return empty_images_like(x, size), state
 
     def save(self, ctx: Any, inputs: Inputs, result: Any) -> None:
         x, fu, fd, b = inputs
@@ -136,7 +136,7 @@ class FilteredLrelu(NamedTuple):
     def compose(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
         _check(self, inputs)
         x, fu, fd, b = inputs
-        u = _upsampling(self).compose((_with_bias(x, b), fu))
+        u = _upsampling(self).compose((plus_bias(widened(x), b, 1), fu))
         v = self.gain * leaky_relu(u, self.slope)
         clamp = math.inf if self.clamp is None else self.clamp
         y = _downsampling(self).compose((v if self.clamp is None else v.clamp(-clamp, clamp), fd))
@@ -173,7 +173,7 @@ class FilteredLreluBackward(NamedTuple):
     def empty_result(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
         dy = inputs[0]
         db = empty_sums(dy, dy.shape[1], self.narrow_sums) if self.has_bias else None
-        return empty_images(dy, self.size, is_channels_last(dy)), db
+        return empty_images_like(dy, self.size), db
 
     def save(self, ctx: Any, inputs: Inputs, result: Any) -> None:
         _save_linear(ctx, inputs)
@@ -227,7 +227,7 @@ class FilteredLreluTangent(NamedTuple):
 
     def empty_result(self, inputs: Inputs) -> Tensor:
         x, fu, fd, _, _ = inputs
-        return empty_images(x, _sizes(self, x.shape[2:], fu, fd)[1], is_channels_last(x))
+        return empty_images_like(x, _sizes(self, x.shape[2:], fu, fd)[1])
 
     def save(self, ctx: Any, inputs: Inputs, result: Tensor) -> None:
         ctx.input_size = tuple(inputs[0].shape[2:])
@@ -247,7 +247,7 @@ class FilteredLreluTangent(NamedTuple):
 
     def compose(self, inputs: Inputs) -> Tensor:
         x, fu, fd, b, state = inputs
-        u = _upsampling(self).compose((_with_bias(x, b), fu))
+        u = _upsampling(self).compose((plus_bias(widened(x), b, 1), fu))
         return _downsampling(self).compose((_scale_by_state(self, u, state), fd)).to(x.dtype)
 
 
@@ -334,11 +334,6 @@ def _upsampling(op: Any) -> Upfirdn2d:
 
 def _downsampling(op: Any) -> Upfirdn2d:
     return Upfirdn2d((1, 1), (op.down, op.down), (0, 0, 0, 0), op.flip_filter, 1)
-
-
-def _with_bias(x: Tensor, b: Tensor | None) -> Tensor:
-    x = widened(x)
-    return x if b is None else x + b.to(x.dtype)[:, None, None]
 
 
 def _pack_state(positive: Tensor, clamped: Tensor) -> Tensor:

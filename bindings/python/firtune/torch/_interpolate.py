@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from firtune.torch import _context, _interpolate_composite, _pytorch
+from firtune.torch._arguments import check_tensor
 from firtune.torch._context import is_compiling, is_intercepted, is_plain
 from firtune.torch._dispatch import apply, apply_eagerly, register
 from firtune.torch._operator import FLOAT_TYPES, Inputs, Operand, check_images, empty_images
@@ -85,8 +86,7 @@ def interpolate_backward(
 
     The other arguments are the forward's. Without `size` or `scale_factor`, the size is `grad_output`'s.
     """
-    if not isinstance(grad_output, Tensor):
-        raise TypeError(f"firtune: grad_output is a {type(grad_output).__name__}; expected a tensor.")
+    check_tensor("grad_output", grad_output)
     if size is None and scale_factor is None:
         size = grad_output.shape[2:]
     elif not _context.is_tracing_for_onnx():

@@ -102,8 +102,9 @@ def empty_images(like: Tensor, size: Sequence[int], channels_last: bool) -> Tens
     )
 
 
-def is_channels_last(x: Tensor) -> bool:
-    return x.shape[1] > 1 and x.stride(1) == 1 and x.stride(3) >= x.shape[1]
+def empty_images_like(x: Tensor, size: Sequence[int]) -> Tensor:
+    """With its channels last if those of `x` are adjacent. A resize follows PyTorch's rule instead."""
+    return empty_images(x, size, x.shape[1] > 1 and x.stride(1) == 1 and x.stride(3) >= x.shape[1])
 
 
 def empty_sums(like: Tensor, length: int, narrow: bool) -> Tensor:
@@ -116,6 +117,12 @@ def empty_sums(like: Tensor, length: int, narrow: bool) -> Tensor:
 def widened(x: Tensor) -> Tensor:
     """In the type of its sums."""
     return x if x.dtype == torch.float64 else x.float()
+
+
+def plus_bias(x: Tensor, b: Tensor | None, dim: int) -> Tensor:
+    if b is None:
+        return x
+    return x + b.reshape([-1 if axis == dim % x.ndim else 1 for axis in range(x.ndim)]).to(x.dtype)
 
 
 def savable(x: Tensor) -> Tensor:

@@ -13,15 +13,7 @@ from torch.nn.grad import conv2d_weight
 
 from firtune.torch._context import is_compiling, is_tracing_for_onnx
 from firtune.torch._dispatch import apply, register
-from firtune.torch._operator import (
-    Inputs,
-    Operand,
-    check_images,
-    empty_images,
-    is_channels_last,
-    savable,
-    widened,
-)
+from firtune.torch._operator import Inputs, Operand, check_images, empty_images_like, savable, widened
 
 _MIN_SEPARABLE_TAPS = 8
 
@@ -248,9 +240,7 @@ class Upfirdn2d(NamedTuple):
                 f"firtune: padding is {self.padding}; expected one that leaves an output: the padded image "
                 f"is {height} high and {width} wide, and the filter needs {taps_y} by {taps_x}."
             )
-        return empty_images(
-            x, ((height - taps_y) // down_y + 1, (width - taps_x) // down_x + 1), is_channels_last(x)
-        )
+        return empty_images_like(x, ((height - taps_y) // down_y + 1, (width - taps_x) // down_x + 1))
 
     def adjoint(self, input_shape: Sequence[int], output_shape: Sequence[int], f: Tensor | None) -> Upfirdn2d:
         (up_x, up_y), (down_x, down_y), (left, _, top, _) = self.up, self.down, self.padding
