@@ -1,15 +1,17 @@
 // The TensorFlow op UpFirDn2D, over libfirtune. `python -m firtune.build_tensorflow` compiles it.
 //
-// x is [major, H, W, minor], which is firtune's channels-last. It needs no header of CUDA, so one build
-// holds the CPU kernel and the GPU kernel.
+// It needs no header of CUDA, so one build holds the CPU kernel and the GPU kernel.
 
 #include <firtune/firtune.hpp>
 
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <exception>
 #include <string>
+#include <utility>
 
+#include "launch.hpp"
 #include "tensorflow/core/framework/op.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/shape_inference.h"
@@ -20,6 +22,7 @@
 namespace {
 
 namespace tf = tensorflow;
+using firtune::tensorflow::Place;
 using tf::shape_inference::InferenceContext;
 
 absl::Status status_of(const firtune::Error& error) {
@@ -94,31 +97,25 @@ const firtune::Selector& selector() {
   return *made;
 }
 
-firtune::Tensor describe(const tf::Tensor& tensor) {
-  auto described = firtune::Tensor::dense(
-      tensor.dtype() == tf::DT_HALF ? firtune::DType::float16 : firtune::DType::float32,
-      {tensor.dim_size(0), tensor.dim_size(3), tensor.dim_size(1), tensor.dim_size(2)},
-      firtune::Layout::nhwc);
-  // A slice may share its parent's memory.
-  while (reinterpret_cast<std::uintptr_t>(tensor.data()) % described.alignment != 0) described.alignment /= 2;
-  return described;
-}
-
-struct Place {
-  firtune::Device device;
-  void* stream;
-  int threads;
+struct Failure : std::exception {
+  explicit Failure(absl::Status given) : status{std::move(given)} {}
+  absl::Status status;
 };
 
+void throw_if_failed(absl::Status status) {
+  if (!status.ok()) throw Failure{std::move(status)};
+}
+
 Place on_cpu(tf::OpKernelContext* context) {
-  return {firtune::Device::cpu(), nullptr, context->device()->tensorflow_cpu_worker_threads()->num_threads};
+  return {firtune::Device::cpu(), nullptr, {context->device()->tensorflow_cpu_worker_threads()->num_threads}};
 }
 
 // The executor's ordinal is CUDA's, which visible_device_list and virtual devices make differ from GPU:N.
 Place on_gpu(tf::OpKernelContext* context) {
   const stream_executor::Stream* stream = context->op_device_context()->stream();
   return {firtune::Device::cuda(stream->parent()->device_ordinal()),
-          stream->platform_specific_handle().stream, 0};
+          stream->platform_specific_handle().stream,
+          {}};
 }
 
 template <Place (*kPlaceOf)(tf::OpKernelContext*)>
@@ -140,18 +137,24 @@ class UpFirDn2D : public tf::OpKernel {
                                    k.shape().DebugString() + "; expected [major, H, W, minor] and [h, w]."));
     firtune::Upfirdn2d op = op_;
     op.filter_shape = {k.dim_size(0), k.dim_size(1)};
-    const auto problem = firtune::Problem::upfirdn2d(op, describe(x));
-
-    const firtune::Shape sizes = problem.output().sizes;
-    tf::Tensor* y = nullptr;
-    OP_REQUIRES_OK(context, context->allocate_output(0, {sizes[0], sizes[2], sizes[3], sizes[1]}, &y));
-
-    const Place place = kPlaceOf(context);
-    const firtune::Plan plan =
-        selector().plan(problem.into(describe(*y)), place.device, {place.threads, strict_});
+    const auto dtype = x.dtype() == tf::DT_HALF ? firtune::DType::float16 : firtune::DType::float32;
+    Place place = kPlaceOf(context);
+    place.options.strict = strict_;
     tf::Tensor workspace;
-    OP_REQUIRES_OK(context, context->allocate_temp(tf::DT_UINT8, {plan.workspace_bytes()}, &workspace));
-    plan.run({x.data(), k.data(), y->data(), workspace.data(), place.stream});
+    firtune::tensorflow::launch(
+        selector(), op, {dtype, {x.dim_size(0), x.dim_size(1), x.dim_size(2), x.dim_size(3)}, x.data()},
+        k.data(), place,
+        [&](const firtune::tensorflow::Sizes& sizes) {
+          tf::Tensor* y = nullptr;
+          throw_if_failed(context->allocate_output(0, tf::TensorShape{sizes}, &y));
+          return y->data();
+        },
+        [&](std::int64_t bytes) {
+          throw_if_failed(context->allocate_temp(tf::DT_UINT8, {bytes}, &workspace));
+          return workspace.data();
+        });
+  } catch (const Failure& failure) {
+    context->SetStatus(failure.status);
   } catch (const firtune::Error& error) {
     context->SetStatus(status_of(error));
   }

@@ -25,7 +25,8 @@ _SOURCE = _PREFIX / "share/tensorflow/upfirdn_2d.cpp"
 def op_library() -> Path:
     """Where the op for this TensorFlow and this firtune is, once it is built."""
     flags = [flag for flag in tf.sysconfig.get_compile_flags() if not flag.startswith("-I")]
-    key = hashlib.sha256(_SOURCE.read_bytes() + " ".join(flags).encode()).hexdigest()[:12]
+    sources = b"".join(path.read_bytes() for path in sorted(_SOURCE.parent.iterdir()))
+    key = hashlib.sha256(sources + " ".join(flags).encode()).hexdigest()[:12]
     return _paths.library().with_name(f"tensorflow-{tf.__version__}-{key}.so")
 
 
