@@ -14,7 +14,8 @@ from typing import Any
 
 Workload = dict[str, Any]
 
-ELEMENT_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4}
+FLOAT_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4}
+ELEMENT_BYTES = FLOAT_BYTES | {"uint8": 1}
 MAX_BYTES = 200e6  # far past any cache, so more would only take longer
 
 
@@ -41,8 +42,8 @@ def near(value: float, factor: float, rng: random.Random) -> float:
 
 def draw(original: Workload, rng: random.Random) -> Workload:
     drawn = dict(original)
-    if rng.random() < 1 / 3:
-        drawn["dtype"] = rng.choice(list(ELEMENT_BYTES))
+    if rng.random() < 1 / 3 and original["dtype"] in FLOAT_BYTES:
+        drawn["dtype"] = rng.choice(list(FLOAT_BYTES))
     if rng.random() < 1 / 6:
         drawn["layout"] = "nhwc" if original.get("layout", "nchw") == "nchw" else "nchw"
 

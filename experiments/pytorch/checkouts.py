@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from firtune.compat import _hook
+from torch.utils import cpp_extension
 
 # As StyleGAN3's train.py sets them, but for the width.
 CONFIGURATIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -31,6 +32,16 @@ def import_anew(checkout: Path, names: list[str], with_firtune: bool) -> dict[st
         return {name: importlib.import_module(name) for name in names}
     finally:
         sys.meta_path[:] = finders
+
+
+def register_extensions() -> None:
+    """The checkout imports each extension by name once it is built, but new PyTorch registers none."""
+    build = cpp_extension.load
+
+    def build_and_register(name: str, **options: Any) -> None:
+        sys.modules[name] = build(name, **options)
+
+    cpp_extension.load = build_and_register  # type: ignore[assignment]
 
 
 def generator(modules: dict[str, Any], configuration: str, resolution: int, width: float = 1) -> Any:

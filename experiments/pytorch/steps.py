@@ -31,6 +31,18 @@ def device_milliseconds(call: Callable[[], object]) -> float:
     return float(statistics.median(times))
 
 
+def gpu_times(call: Callable[[], object]) -> str:
+    """The kernels' time, and the wall time of a call in a loop."""
+    device, walls = device_milliseconds(call), []
+    for _ in range(3):
+        start = time.perf_counter()
+        for _ in range(3):
+            call()
+        torch.cuda.synchronize()
+        walls.append((time.perf_counter() - start) * 1000 / 3)
+    return f"{device:.1f} ms on the device, {statistics.median(walls):.1f} ms of wall time"
+
+
 def print_step_times(steps: Mapping[str, Callable[[], object]], device: torch.device, rounds: int) -> None:
     """Wall time. A round is five steps, and the first round is a warm-up."""
     milliseconds: dict[str, list[float]] = {name: [] for name in steps}
@@ -44,3 +56,5 @@ def print_step_times(steps: Mapping[str, Callable[[], object]], device: torch.de
             milliseconds[name].append((time.perf_counter() - start) * 1000 / 5)
     for name, (_, *times) in milliseconds.items():
         print(f"{name}: {statistics.median(times):.2f} ms a step ({min(times):.2f} to {max(times):.2f})")
+        if device.type == "cuda":
+            print(f"{name}: {device_milliseconds(steps[name]):.2f} ms on the device")

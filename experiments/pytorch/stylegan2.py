@@ -1,4 +1,4 @@
-"""StyleGAN2 with random weights, with its own upfirdn2d and with firtune's: losses, gradients and step time.
+"""StyleGAN2 with random weights, with its own extensions and with firtune: losses, gradients and step time.
 
 The networks are those of a checkout of NVlabs/stylegan3. In float32 the two must agree to 1e-3. With the
 usual float16 layers, firtune may be at most twice as far from that result as the original is.
@@ -12,6 +12,7 @@ import sys
 from typing import Any
 
 import torch
+from checkouts import register_extensions
 from firtune.compat import stylegan3
 from steps import distance, flat, print_step_times
 from torch.nn.functional import softplus
@@ -72,6 +73,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     sys.path.insert(0, options.checkout)
+    register_extensions()
     torch.backends.cudnn.allow_tf32 = False  # as in StyleGAN's training loop
 
     original = Gan(options)

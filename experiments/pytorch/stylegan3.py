@@ -1,7 +1,7 @@
 """Times the generators of NVlabs/stylegan3 with random weights, as they are and on firtune.
 
-On a GPU, the checkout builds its extensions, times are the sums of the kernels, and the layers of the suite
-filtered_lrelu are timed alone too. On the CPU, -T generates one image at 256 by 256.
+On a GPU, the checkout builds its extensions, and the layers of the suite filtered_lrelu are timed alone too,
+as the sums of their kernels. On the CPU, -T generates one image at 256 by 256.
 """
 
 from __future__ import annotations
@@ -9,7 +9,6 @@ from __future__ import annotations
 import argparse
 import json
 import statistics
-import sys
 import timeit
 from collections import defaultdict
 from collections.abc import Callable
@@ -18,9 +17,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from checkouts import generator, import_anew
-from steps import device_milliseconds, distance, flat
-from torch.utils import cpp_extension
+from checkouts import generator, import_anew, register_extensions
+from steps import device_milliseconds, distance, flat, gpu_times
 
 SUITE = Path(__file__).resolve().parents[2] / "workloads/filtered_lrelu.json"
 OPERATOR = "torch_utils.ops.filtered_lrelu"
@@ -28,16 +26,6 @@ OPERATOR = "torch_utils.ops.filtered_lrelu"
 
 def load(checkout: Path, with_firtune: bool) -> dict[str, Any]:
     return import_anew(checkout, ["training.networks_stylegan3", OPERATOR], with_firtune)
-
-
-def register_extensions() -> None:
-    """The checkout imports each extension by name once it is built, but new PyTorch registers none."""
-    build = cpp_extension.load
-
-    def build_and_register(name: str, **options: Any) -> None:
-        sys.modules[name] = build(name, **options)
-
-    cpp_extension.load = build_and_register  # type: ignore[assignment]
 
 
 def run(function: Callable[[], torch.Tensor], varied: list[Any], dy: torch.Tensor | None) -> torch.Tensor:
@@ -89,9 +77,9 @@ def time_generators(checkout: Path) -> None:
             call(images[0].cuda())
             for step, dy in ("generating", None), ("with the backward", images[0].cuda()):
                 torch.cuda.reset_peak_memory_stats()
-                time = device_milliseconds(partial(call, dy))
+                times = gpu_times(partial(call, dy))
                 peak = torch.cuda.max_memory_allocated() / 2**20
-                print(f"{configuration}, {name}, {step}: {time:.1f} ms, {peak:.0f} MiB")
+                print(f"{configuration}, {name}, {step}: {times}, {peak:.0f} MiB")
             del dy
         print(f"{configuration}: the images differ by {distance(images[1], images[0]):.1e}")
 

@@ -2,8 +2,8 @@
 
     python experiments/pytorch/vocoder.py CHECKOUT [--kernel]
 
-CHECKOUT is NVIDIA/BigVGAN, which must be importable. Times are the sums of the GPU's kernels. With --kernel,
-the checkout's own CUDA kernel generates too. The status is 1 unless the results agree.
+CHECKOUT is NVIDIA/BigVGAN, which must be importable. With --kernel, the checkout's own CUDA kernel generates
+too. The status is 1 unless the results agree.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any
 
 import firtune.torch
 import torch
-from steps import device_milliseconds, distance, flat
+from steps import distance, flat, gpu_times
 
 FRAMES = 938  # ten seconds
 TRAINING_SHAPE = 4, 100, 256  # 65,536 samples
@@ -50,8 +50,8 @@ def main() -> int:
     for name, model in models.items():
         model.cuda()
         torch.cuda.reset_peak_memory_stats()
-        time = device_milliseconds(lambda: train(model, mel))  # noqa: B023
-        print(f"training, {name}: {time:.1f} ms, {torch.cuda.max_memory_allocated() / 2**30:.1f} GiB")
+        times = gpu_times(lambda: train(model, mel))  # noqa: B023
+        print(f"training, {name}: {times}, {torch.cuda.max_memory_allocated() / 2**30:.1f} GiB")
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             gradients.append(flat(train(model, mel[:1, :, :32])).cpu())
         model.cpu()
@@ -63,7 +63,7 @@ def main() -> int:
     with torch.no_grad():
         for name, model in models.items():
             model.cuda().remove_weight_norm()
-            print(f"generating, {name}: {device_milliseconds(lambda: model(mel)):.1f} ms")  # noqa: B023
+            print(f"generating, {name}: {gpu_times(lambda: model(mel))}")  # noqa: B023
             with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
                 sounds.append(flat([model(mel)]))
 
