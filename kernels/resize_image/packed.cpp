@@ -1,6 +1,7 @@
 // The family of across.cuh, down.cuh and down_stacked.cuh. Any sizes share a few kernels.
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 
 #include "kernels/common/views.hpp"
@@ -135,15 +136,24 @@ Launch down(const Problem& problem, const Parameters& v, const ImagePass& pass, 
   return {.call = call, .parameters = bytes_of(params)};
 }
 
+// Of a lane: 4, unless 3 or 5 leave far fewer lanes idle at the end of a row.
+int strip_columns(std::int64_t row_bytes) {
+  return std::ranges::min({4, 5, 3}, {}, [&](int columns) {
+    return round_up(row_bytes, 32 * columns) * (columns == 4 ? 10 : 11);
+  });
+}
+
 Launch down_stacked(const Problem& problem, const Parameters& v, const ImagePass& pass,
                     const ImageWeights& weights, std::vector<std::byte>& constants) {
   const int pixel = pixel_bytes(problem).value();
   const int group = v.at("down_rows");
   const std::int64_t rows = pass.to.height();
-  const std::int64_t warps = ceil_div(pass.to.width() * pixel, kStackedWarpBytes);
+  const int columns = strip_columns(pass.to.width() * pixel);
+  const std::int64_t warps = ceil_div(pass.to.width() * pixel, 32 * columns);
+  const std::int64_t strip_rows = round_up(even_part(rows, v.at("strip_h")), group);
   std::int64_t quads = 1;
   for (const int first : weights.first) quads = std::max(quads, ceil_div(first % 4 + weights.taps, 4));
-  std::vector<int> firsts(round_up(rows, group));
+  std::vector<int> firsts(round_up(rows, group) + group);
   std::vector<Quad> table(firsts.size() * quads);
   for (std::int64_t y = 0; y < rows; ++y) {
     firsts[y] = 4 * static_cast<int>(std::min<std::int64_t>(weights.first[y] / 4,
@@ -155,17 +165,19 @@ Launch down_stacked(const Problem& problem, const Parameters& v, const ImagePass
       .from = lines_of(pass.from, pixel),
       .to = lines_of(pass.to, pixel),
       .planes = Divisor::of(pass.to.channels() / pixel),
-      .blocks = Divisor::of(ceil_div(32 * warps * ceil_div(rows, group), v.at("block_x"))),
+      .blocks = Divisor::of(ceil_div(32 * warps * ceil_div(rows, strip_rows), v.at("block_x"))),
       .warps = Divisor::of(warps),
       .quads = static_cast<int>(quads),
+      .rows = static_cast<int>(strip_rows),
       .firsts = append(firsts, constants),
       .weights = append(table, constants)};
-  const GpuCall call{
-      .kernel = {.name = "resize_image_down_stacked",
-                 .file = "kernels/resize_image/down_stacked.cuh",
-                 .constants = {{"kRows", group}, {"kQuads", quads <= 4 ? static_cast<int>(quads) : 0}}},
-      .grid = {pass.to.planes() / pixel * params.blocks.value},
-      .block = {v.at("block_x")}};
+  const GpuCall call{.kernel = {.name = "resize_image_down_stacked",
+                                .file = "kernels/resize_image/down_stacked.cuh",
+                                .constants = {{"kRows", group},
+                                              {"kColumns", columns},
+                                              {"kQuads", quads <= 4 ? static_cast<int>(quads) : 0}}},
+                     .grid = {pass.to.planes() / pixel * params.blocks.value},
+                     .block = {v.at("block_x")}};
   return {.call = call, .parameters = bytes_of(params)};
 }
 
@@ -181,13 +193,24 @@ bool can_be_counted(const Problem& problem, const Parameters& v) {
   return words < kIntReach && problem.input().planes() / pixel < kMaxInt / 2 / blocks;
 }
 
-Space space(const Problem& problem, const DeviceInfo& /*device*/) {
+// Long strips spread a warp's set-up, while there are warps enough for several waves.
+int default_strip(const Problem& problem, const DeviceInfo& device) {
+  const std::int64_t rows = problem.output().elements() / (std::int64_t{128} * 48 * device.processors);
+  return static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(rows, 2, 32)));
+}
+
+Space space(const Problem& problem, const DeviceInfo& device) {
   const bool planar = pixel_bytes(problem) == 1;
   const bool wide_bands = problem.input().width() > 4 * problem.output().width();
   Space space;
-  space.axis("tile_w", {32, 64, 128, 256, 512}, wide_bands ? 64 : planar ? 256 : 128);
-  space.axis("tile_h", {8, 16, 32, 64}, wide_bands && !planar ? 8 : planar ? 32 : 16);
-  space.axis("loop_y", {4, 8}, planar ? 8 : 4);
+  // A tile's row takes 350 to 700 bytes of the input.
+  const std::int64_t columns =
+      700 * problem.output().width() / (problem.input().width() * pixel_bytes(problem).value_or(1));
+  space.axis("tile_w", {32, 64, 128, 256, 512},
+             static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(columns, 64, 512))));
+  space.axis("tile_h", {8, 16, 32, 64}, wide_bands ? 8 : 16);
+  space.axis("loop_y", {4, 8}, planar && !wide_bands ? 8 : 4);
+  space.axis("strip_h", {2, 4, 8, 16, 32, 64}, default_strip(problem, device));
   space.axis("down_rows", {1, 2, 4}, problem.input().height() > 4 * problem.output().height() ? 2 : 4);
   space.axis("block_x", {128, 256}, 128);
   space.require("the sums fit in registers",
@@ -200,7 +223,7 @@ Space space(const Problem& problem, const DeviceInfo& /*device*/) {
   // The passes do not affect each other, so the sweep changes one at a time.
   space.prefer([defaults = space.with_defaults({})](const Parameters& v) {
     const auto kept = [&](const char* axis) { return v.at(axis) == defaults.at(axis); };
-    return kept("down_rows") || (kept("tile_w") && kept("tile_h") && kept("loop_y"));
+    return (kept("down_rows") && kept("strip_h")) || (kept("tile_w") && kept("tile_h") && kept("loop_y"));
   });
   return space;
 }

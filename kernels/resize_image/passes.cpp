@@ -40,7 +40,7 @@ Recipe recipe_of_passes(const Problem& problem, const PassLowering& lower) {
         recipe.launches.emplace_back(lower(pass, ImageWeights{problem, pass.axis}, recipe.constants));
     launch.arguments = {pass.source, Binding::constants(), pass.target};
     if (pass.writes_workspace())
-      recipe.workspace_bytes = Tensor{.sizes = padded(pass.to.sizes)}.elements() + 512;
+      recipe.workspace_bytes = Tensor{.sizes = padded(pass.to.sizes)}.elements() + 640;
   }
   return recipe;
 }

@@ -12,7 +12,7 @@ namespace ft {
 struct ImagePass {
   [[nodiscard]] bool along_rows() const { return axis == 3; }
   // There its rows are aligned to 16 bytes, its planes have room for a multiple of 4
-  // rows, and 512 more bytes may be read at its end.
+  // rows, and 640 more bytes may be read at its end.
   [[nodiscard]] bool reads_workspace() const { return source == Binding::workspace(); }
   [[nodiscard]] bool writes_workspace() const { return target == Binding::workspace(); }
 
