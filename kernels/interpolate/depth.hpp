@@ -18,10 +18,10 @@ inline int default_segment(const Problem& problem, const DeviceInfo& device, std
   const AxisRule z{problem, Side::z};
   const std::int64_t patches = problem.output().elements() / patch_elements;
   const double least_inputs = z.op.is_linear() && patches > std::int64_t{1024} * device.processors ? 4 : 1;
-  int length = z.step < 1 ? 16 : 8;
-  while (length > 1 && length * z.step >= 2 * least_inputs &&
-         patches / length < std::int64_t{4096} * device.processors)
-    length /= 2;
+  const bool reads_twice = z.op.is_linear() && z.op.backward && z.step >= 1.5;  // at a segment's ends
+  const std::int64_t threads = std::int64_t{reads_twice ? 1200 : 4096} * device.processors;
+  int length = reads_twice || z.step < 0.4 ? 16 : 8;
+  while (length > 1 && length * z.step >= 2 * least_inputs && patches / length < threads) length /= 2;
   while (length < 32 && length * z.step < 1) length *= 2;
   return length;
 }

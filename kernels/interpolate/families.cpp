@@ -63,7 +63,7 @@ bool prefer_march_two_stage(const Problem& problem) {
 // Shrinking, where so few outputs share an input that a patch costs no more.
 bool shares_little(const Problem& problem) {
   const AxisRule y{problem, Side::y};
-  if (y.step < 1) return false;
+  if (y.step < 1 || (y.is_identity() && AxisRule{problem, Side::x}.step < 1)) return false;
   if (!y.op.backward && !y.op.antialias && y.op.mode != Mode::area)
     return static_cast<double>(y.reach(1)) <= 1.5 * y.step;
   const bool cheap_loads = problem.layout() == Layout::nhwc ||

@@ -71,26 +71,28 @@ struct VolumeDefaults {
     const bool small = problem.output().elements() < std::int64_t{8192} * device.processors;
     const int lanes = most_channel_lanes(slice);
     if (slice.layout() == Layout::nhwc) {
-      minor = lanes;
-      across = x.step < 1 || lanes == 1 ? 2 : 1;
-      down = small || (lanes == 8 && across == 2) ? 1 : 2;
+      minor = x.step > 1 ? std::min(lanes, 4) : lanes;
+      across = lanes == 1 || (x.step < 1 && lanes < 8) ? 2 : 1;
+      down = small ? 1 : 2;
     } else {
-      const bool narrow = size_of(problem.dtype()) == 2 && x.step < 3;
-      across = x.step >= 3 ? 1 : x.step <= 1 || narrow ? std::max(vector_length(slice.output(), 3, 4), 2) : 2;
-      down = small || y.step >= 1.5 ? 2 : 4;
+      across = x.step >= 3     ? 1
+               : x.step >= 1.5 ? 2
+               : x.step > 1    ? 4
+                               : std::max(vector_length(slice.output(), 3, 4), 2);
       const double inputs = x.step * across;
       minor = inputs >= 8 && !x.op.is_linear()       ? 8
-              : inputs >= (x.op.is_linear() ? 6 : 4) ? 4
-              : inputs >= 2.5                        ? 2
+              : inputs >= (x.op.is_linear() ? 5 : 4) ? 4
+              : inputs >= 3                          ? 2
                                                      : 1;
+      if (x.step > 1 && across == 4) registers = 168;
     }
     if (x.is_sparse()) across = 1;
     if (x.is_sparse() && slice.layout() == Layout::nchw) minor = 1;
     if (y.is_sparse() || y.step >= 4) down = 1;
-    depth = default_segment(problem, device, std::int64_t{across} * down * lanes);
+    depth = default_segment(problem, device, std::int64_t{across} * down * std::min(lanes, minor));
   }
 
-  int across, down, minor, depth;
+  int across, minor, depth, down = 2, registers = 128;
 };
 
 Space space(const Problem& problem, const DeviceInfo& device) {
@@ -102,7 +104,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   space.axis("loop_minor", {1, 2, 4, 8}, defaults.minor);
   space.axis("tile_d", segment_lengths(), defaults.depth);
   space.axis("block_x", {64, 128}, 128);
-  space.axis("max_registers", {64, 80, 96, 128, 168}, 128);
+  space.axis("max_registers", {64, 80, 96, 128, 168}, defaults.registers);
   add_read_ahead(space, problem, device);
   space.require("the patches fit in registers", [=](const Parameters& v) {
     return VolumeShape{problem, slice, v}.sums() <= 32;
