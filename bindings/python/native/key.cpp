@@ -96,8 +96,8 @@ class Key {
     if (!needs_gradient || !put(needs_gradient.get() == kTrue)) return false;
     if (rule(kAddress) == kNone) return true;
     const Owned address = ask(rule(kAddress));
-    return address &&
-           put(static_cast<char>(reinterpret_cast<std::uintptr_t>(PyLong_AsVoidPtr(address.get())) % 16));
+    const auto number = address ? reinterpret_cast<std::uintptr_t>(PyLong_AsVoidPtr(address.get())) : 0;
+    return number != 0 && put(static_cast<char>(number % 16));
   }
 
   // PyTorch's handle is the address of an at::Tensor, which holds just the pointer to its body.

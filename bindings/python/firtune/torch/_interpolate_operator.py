@@ -100,8 +100,10 @@ class GradientLikeResult(Interpolate):
     """Gives its input a gradient in the memory format of its result, as PyTorch's area does."""
 
     def save(self, ctx: Any, inputs: Inputs, result: Tensor) -> None:
-        ctx.input_shape = inputs[0].shape
-        ctx.channels_last = self.keeps_channels_last(inputs[0].shape, inputs[0].stride())
+        x, ctx.input_shape = inputs[0], inputs[0].shape
+        # Its CUDA kernel leaves contiguous strides alone where they count as channels last too.
+        is_both = x.is_cuda and (x.shape[1] == 1 or x.shape[2:].numel() == 1)
+        ctx.channels_last = not is_both and self.keeps_channels_last(x.shape, x.stride())
 
     def backward(self, ctx: Any, gradients: Sequence[Any]) -> tuple[Tensor | None, ...]:
         return (_gradient(self, ctx, gradients[0], ctx.channels_last),)

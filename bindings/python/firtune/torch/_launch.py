@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import functools
-import math
 import multiprocessing.util
 import os
 import threading
@@ -231,8 +230,10 @@ def _made_dense(op: Operator, inputs: Inputs) -> Inputs | None:
     return None
 
 
-def _contiguous_strides(shape: torch.Size) -> tuple[int, ...]:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+# Those of Inductor's code, which skip the dispatcher and so take half as long. They came with PyTorch 2.3.
+_QUICK_ALLOCATORS = {
+    kind: getattr(torch._C._dynamo.guards, f"_empty_strided_{kind}", None) for kind in ("cpu", "cuda")
+}
 
 
 def _allocator(result: Result) -> Callable[[], Result]:
@@ -240,7 +241,12 @@ def _allocator(result: Result) -> Callable[[], Result]:
     if isinstance(result, tuple):
         allocators = [None if y is None else _allocator(y) for y in result]
         return lambda: tuple([None if allocate is None else allocate() for allocate in allocators])
-    like = result.new_empty(0)
-    if result.ndim and result.stride() == _contiguous_strides(result.shape):
-        return functools.partial(like.new_empty, *result.shape)  # the quickest form
-    return functools.partial(like.new_empty_strided, tuple(result.shape), result.stride())
+    shape, strides, dtype, device = tuple(result.shape), result.stride(), result.dtype, result.get_device()
+    anywhere = functools.partial(result.new_empty(0).new_empty_strided, shape, strides)
+    quick = _QUICK_ALLOCATORS[result.device.type]
+    if quick is None:
+        return anywhere
+    if device < 0:
+        return functools.partial(quick, shape, strides, dtype)
+    current = torch._C._cuda_getDevice
+    return lambda: quick(shape, strides, dtype) if current() == device else anywhere()

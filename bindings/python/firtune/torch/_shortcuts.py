@@ -43,7 +43,7 @@ class KeyRules(NamedTuple):
     state_vetoes: tuple[Callable[[], object], ...]
     state_facts: tuple[Callable[[], object], ...]
     tensor_vetoes: tuple[str | Callable[[Tensor], object], ...]  # a string names an attribute
-    address: Callable[[Tensor], int] | None = None  # for the alignment
+    address: Callable[[Tensor], int] | None = None  # for the alignment; null vetoes
     tensor_types: tuple[type, ...] = _context.PLAIN_TYPES
     body: str = "_cdata"
     needs_gradient: str = "requires_grad"
@@ -117,10 +117,9 @@ key_of = _key_function(
         tensor_vetoes=(
             *_ROUTE.tensor_vetoes,
             Tensor.is_neg,
-            Tensor._is_zerotensor,
             *([Tensor.has_names] if _context.HAS_NAMED_TENSORS else []),
             _context.is_copy_on_write,
         ),
-        address=Tensor.data_ptr,  # it raises for a tensor without storage
+        address=Tensor.data_ptr,  # it raises for a tensor without storage, and is null for a zero tensor
     )
 )
