@@ -46,7 +46,7 @@ class Gan:
         def add(name: str, loss: torch.Tensor, network: torch.nn.Module) -> None:
             results[f"{name} loss"] = [loss]
             results[f"{name} gradient"] = list(
-                torch.autograd.grad(loss.mean(), list(network.parameters()), allow_unused=True)
+                torch.autograd.grad(loss.mean(), list(network.parameters()), materialize_grads=True)
             )
 
         add("generator", softplus(-score(fake())), self.generator)

@@ -2,8 +2,8 @@
 // holds four rows of one column, and so four taps.
 //
 // A warp goes down a strip of 32 * kColumns bytes, kRows rows at a step. A lane takes every 32nd byte, so
-// that its stores need no alignment. kQuads is the number of words under an output, or 0 where only p.quads
-// tells.
+// that its stores need no alignment; or with kAdjacent, an aligned word. kQuads is the number of words under
+// an output, or 0 where only p.quads tells.
 #pragma once
 
 #include "kernels/resize_image/words.cuh"
@@ -44,31 +44,42 @@ FT_INLINE void make_rows(const StackedPass& p, const unsigned* corner, const int
     for (int r = 0; r < kRows; ++r) {
       const Quad quad = weights[r * quads + q];
       const unsigned* line = stepped(corner, firsts[r] + 4 * q, static_cast<int>(p.from.row_stride));
+      const Pack<unsigned, 4> words = kAdjacent ? load_pack<4>(line) : Pack<unsigned, 4>{};
       FT_UNROLL
-      for (int i = 0; i < 3 * kColumns; ++i)
-        sums[r][i / 3][i % 3] = dot4(line[32 * (i / 3)], quad.digits[i % 3], sums[r][i / 3][i % 3]);
+      for (int c = 0; c < kColumns; ++c) {
+        const unsigned taps = kAdjacent ? words.words[c % 4] : line[32 * c];
+        FT_UNROLL
+        for (int d = 0; d < 3; ++d) sums[r][c][d] = dot4(taps, quad.digits[d], sums[r][c][d]);
+      }
     }
   }
   FT_UNROLL
   for (int r = 0; r < kRows; ++r) {
     auto* const row = const_cast<unsigned char*>(stepped(target, r, static_cast<int>(p.to.row_stride)));
+    if constexpr (kAdjacent) {
+      const auto total = [&](int c) { return total_of(sums[r][c]); };
+      const unsigned word = to_bytes(total(0), total(1), to_bytes(total(2), total(3)));
+      if (r < count) *reinterpret_cast<unsigned*>(row) = word;
+    }
     FT_UNROLL
-    for (int c = 0; c < kColumns; ++c) {
+    for (int c = 0; c < kColumns && !kAdjacent; ++c) {
       const unsigned byte = to_bytes(total_of(sums[r][c]), 0);
       if (r < count && 32 * c < bytes_left) row[32 * c] = static_cast<unsigned char>(byte);
     }
   }
 }
 
-extern "C" __global__ void __launch_bounds__(256, kRows* kQuads > 8 ? 2 : 3)
+constexpr int kMinBlocks = kRows * kQuads > 8 ? 2 : kRows* kQuads > 4 ? 3 : 4;
+
+extern "C" __global__ void __launch_bounds__(256, kMinBlocks)
     resize_image_down_stacked(const unsigned char* __restrict__ source, const char* __restrict__ tables,
                               unsigned char* __restrict__ target, const StackedPass p) {
   int image = block_index();
   int top = (p.blocks.divmod(image) * block_threads() + thread_index()) >> 5;
   const int plane = p.planes.divmod(image);
-  const int column = p.warps.divmod(top) * 32 * kColumns + (thread_index() & 31);
+  const int column = p.warps.divmod(top) * 32 * kColumns + (thread_index() & 31) * (kAdjacent ? 4 : 1);
   top *= p.rows;
-  if (top >= p.to.height) return;
+  if (top >= p.to.height || column >= p.to.row_bytes) return;
 
   // The tables go on for a step past a multiple of kRows rows, and the workspace for a strip past its end.
   const auto* corner = reinterpret_cast<const unsigned*>(source + p.from.offset(image, plane, 0)) + column;

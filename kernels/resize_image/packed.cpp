@@ -36,17 +36,19 @@ std::int64_t pieces_under(std::int64_t inputs, int pixel) {
   return ceil_div(15 + (inputs + 3) * pixel + 4, 16);
 }
 
+// A kernel's kQuads.
+int unrolled(std::int64_t quads) { return quads <= 4 ? static_cast<int>(quads) : 0; }
+
 struct AcrossTile {
   // tile_w and tile_h are upper limits, which shared memory may lower.
   AcrossTile(const Problem& problem, std::int64_t height, const Parameters& v) {
     const int pixel = pixel_bytes(problem).value();
-    const int group = v.at("loop_y");
     const auto bytes = [&] { return rows * 16 * (pieces_under(most_columns(problem, columns), pixel) + 2); };
     columns = round_up(even_part(problem.output().width(), v.at("tile_w")), 4);
-    rows = round_up(even_part(height, v.at("tile_h")), group);
-    while (bytes() > kMostShared && (rows > group || columns > 4)) {
-      if (rows > group && (columns <= 32 || rows > 2 * group)) {
-        rows = round_up(rows / 2, group);
+    rows = round_up(even_part(height, v.at("tile_h")), 4);
+    while (bytes() > kMostShared && (rows > 4 || columns > 4)) {
+      if (rows > 4 && (columns <= 32 || rows > 8)) {
+        rows = round_up(rows / 2, 4);
       } else {
         columns = round_up(columns / 2, 4);
       }
@@ -72,24 +74,26 @@ Launch across(const Problem& problem, const Parameters& v, const ImagePass& pass
   std::vector<Quad> table(quads * columns);
   for (std::int64_t i = 0; i < std::ssize(table); ++i)
     table[i] = quad_of(weights, i % columns, i / columns * 4);
-  const AcrossPass params{.from = lines_of(pass.from, pixel),
-                          .to = lines_of(pass.to, pixel),
-                          .planes = Divisor::of(pass.to.channels() / pixel),
-                          .tiles_x = Divisor::of(ceil_div(columns, tile.columns)),
-                          .tiles_y = Divisor::of(ceil_div(pass.to.height(), tile.rows)),
-                          .tile_w = Divisor::of(tile.columns),
-                          .pieces = Divisor::of(pieces),
-                          .tile_h = static_cast<int>(tile.rows),
-                          .pitch = static_cast<int>(16 * pieces + floor_mod(pass.from.strides[2], 16)),
-                          .columns = static_cast<int>(columns),
-                          .quads = static_cast<int>(quads),
-                          .firsts = append(weights.first, constants),
-                          .weights = append(table, constants)};
+  const AcrossPass params{
+      .from = lines_of(pass.from, pixel),
+      .to = lines_of(pass.to, pixel),
+      .planes = Divisor::of(pass.to.channels() / pixel),
+      .tiles_x = Divisor::of(ceil_div(columns, tile.columns)),
+      .tiles_y = Divisor::of(ceil_div(pass.to.height(), tile.rows)),
+      .tile_w = Divisor::of(tile.columns),
+      .pieces = Divisor::of(pieces),
+      .tile_h = static_cast<int>(tile.rows),
+      .thread_h = static_cast<int>(
+          4 * ceil_div(tile.rows / 4, std::max<std::int64_t>(v.at("block_x") / tile.columns, 1))),
+      .pitch = static_cast<int>(16 * pieces + floor_mod(pass.from.strides[2], 16)),
+      .columns = static_cast<int>(columns),
+      .quads = static_cast<int>(quads),
+      .firsts = append(weights.first, constants),
+      .weights = append(table, constants)};
   const GpuCall call{.kernel = {.name = "resize_image_across",
                                 .file = "kernels/resize_image/across.cuh",
                                 .constants = {{"kPixel", pixel},
-                                              {"kRows", v.at("loop_y")},
-                                              {"kOneQuad", quads == 1},
+                                              {"kQuads", unrolled(quads)},
                                               {"kStacked", pass.writes_workspace()}}},
                      .grid = {pass.to.planes() / pixel * params.tiles_x.value * params.tiles_y.value},
                      .block = {v.at("block_x")},
@@ -100,6 +104,10 @@ Launch across(const Problem& problem, const Parameters& v, const ImagePass& pass
 bool has_aligned_rows(const Tensor& image, int pixel) {
   return (image.alignment | image.strides[0] | (pixel == 1 ? image.strides[1] : 0) | image.strides[2]) % 4 ==
          0;
+}
+
+bool has_whole_words(const Tensor& image, int pixel) {
+  return has_aligned_rows(image, pixel) && image.width() * pixel % 4 == 0;
 }
 
 // A row of the target may start within a word, and so touch one more.
@@ -148,7 +156,8 @@ Launch down_stacked(const Problem& problem, const Parameters& v, const ImagePass
   const int pixel = pixel_bytes(problem).value();
   const int group = v.at("down_rows");
   const std::int64_t rows = pass.to.height();
-  const int columns = strip_columns(pass.to.width() * pixel);
+  const bool adjacent = has_whole_words(pass.to, pixel);
+  const int columns = adjacent ? 4 : strip_columns(pass.to.width() * pixel);
   const std::int64_t warps = ceil_div(pass.to.width() * pixel, 32 * columns);
   const std::int64_t strip_rows = round_up(even_part(rows, v.at("strip_h")), group);
   std::int64_t quads = 1;
@@ -175,7 +184,8 @@ Launch down_stacked(const Problem& problem, const Parameters& v, const ImagePass
                                 .file = "kernels/resize_image/down_stacked.cuh",
                                 .constants = {{"kRows", group},
                                               {"kColumns", columns},
-                                              {"kQuads", quads <= 4 ? static_cast<int>(quads) : 0}}},
+                                              {"kAdjacent", adjacent},
+                                              {"kQuads", unrolled(quads)}}},
                      .grid = {pass.to.planes() / pixel * params.blocks.value},
                      .block = {v.at("block_x")}};
   return {.call = call, .parameters = bytes_of(params)};
@@ -196,25 +206,21 @@ bool can_be_counted(const Problem& problem, const Parameters& v) {
 // Long strips spread a warp's set-up, while there are warps enough for several waves.
 int default_strip(const Problem& problem, const DeviceInfo& device) {
   const std::int64_t rows = problem.output().elements() / (std::int64_t{128} * 48 * device.processors);
-  return static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(rows, 2, 32)));
+  return static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(rows, 2, 8)));
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
-  const bool planar = pixel_bytes(problem) == 1;
+  const int pixel = pixel_bytes(problem).value_or(1);
   const bool wide_bands = problem.input().width() > 4 * problem.output().width();
   Space space;
   // A tile's row takes 350 to 700 bytes of the input.
-  const std::int64_t columns =
-      700 * problem.output().width() / (problem.input().width() * pixel_bytes(problem).value_or(1));
+  const std::int64_t columns = 700 * problem.output().width() / (problem.input().width() * pixel);
   space.axis("tile_w", {32, 64, 128, 256, 512},
              static_cast<int>(std::bit_floor(std::clamp<std::uint64_t>(columns, 64, 512))));
   space.axis("tile_h", {8, 16, 32, 64}, wide_bands ? 8 : 16);
-  space.axis("loop_y", {4, 8}, planar && !wide_bands ? 8 : 4);
   space.axis("strip_h", {2, 4, 8, 16, 32, 64}, default_strip(problem, device));
-  space.axis("down_rows", {1, 2, 4}, problem.input().height() > 4 * problem.output().height() ? 2 : 4);
+  space.axis("down_rows", {1, 2, 4}, has_whole_words(problem.output(), pixel) ? 2 : 1);
   space.axis("block_x", {128, 256}, 128);
-  space.require("the sums fit in registers",
-                [=](const Parameters& v) { return planar || v.at("loop_y") <= 4; });
   space.require("the bands of the smallest tile fit in shared memory", [=](const Parameters& v) {
     return AcrossTile{problem, 1, v}.fits;
   });
@@ -223,7 +229,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   // The passes do not affect each other, so the sweep changes one at a time.
   space.prefer([defaults = space.with_defaults({})](const Parameters& v) {
     const auto kept = [&](const char* axis) { return v.at(axis) == defaults.at(axis); };
-    return (kept("down_rows") && kept("strip_h")) || (kept("tile_w") && kept("tile_h") && kept("loop_y"));
+    return (kept("down_rows") && kept("strip_h")) || (kept("tile_w") && kept("tile_h"));
   });
   return space;
 }

@@ -56,7 +56,7 @@ TEST_P(Verify, OneChangedExpectedValueFailsByNameAndPosition) {
 
 TEST_P(Verify, AnInexactStockIsShownAndFailsNothing) {
   const Finished run = verify(
-      {file_of("'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[8,8,1,1],'size':128"),
+      {file_of("'op':'interpolate_backward','mode':'bicubic','dtype':'half','shape':[2,2,16,16],'size':64"),
        "--config", "stock"});
   EXPECT_EQ(run.status, 0) << run.out << run.err;
   // On the CPU, stock adds in float32.

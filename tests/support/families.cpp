@@ -106,7 +106,8 @@ std::vector<Problem> picked_resize_image() {
            "'layout':'nhwc','shape':[1,3,90,33],'size':[11,32],'order':'pillow13','alignment':1",
            "'layout':'nhwc','shape':[1,4,3,900],'size':[5,3]",
            "'layout':'nhwc','shape':[1,2,9,50],'size':[9,21],'mode':'bilinear'",
-           "'shape':[1,2,21,90],'size':[45,299]",  // five columns to a lane
+           "'shape':[1,2,21,90],'size':[45,299]",   // five columns to a lane
+           "'shape':[3,1,50,300],'size':[18,132]",  // whole words
        }) {
     problems.push_back(problem_from(std::string{"'op':'resize_image',"} + fields));
   }
