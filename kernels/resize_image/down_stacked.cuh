@@ -69,7 +69,8 @@ FT_INLINE void make_rows(const StackedPass& p, const unsigned* corner, const int
   }
 }
 
-constexpr int kMinBlocks = kRows * kQuads > 8 ? 2 : kRows* kQuads > 4 ? 3 : 4;
+constexpr int kUnrolled = kRows * (kQuads > 0 ? kQuads : 4);
+constexpr int kMinBlocks = kUnrolled > 8 ? 2 : kUnrolled > 4 ? 3 : 4;
 
 extern "C" __global__ void __launch_bounds__(256, kMinBlocks)
     resize_image_down_stacked(const unsigned char* __restrict__ source, const char* __restrict__ tables,
