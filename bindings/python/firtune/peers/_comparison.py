@@ -80,11 +80,14 @@ def compare(workload: Workload, peers: Mapping[str, Peer]) -> Comparison:
 
 
 def copy_floor(size: int, count: int, device: torch.device) -> Measurement:
-    # CUDA's copy is a fifth slower unless its length is a multiple of this.
-    size = max(round(size / 4096), 1) * 4096
-    sources = [torch.ones(size, dtype=torch.uint8, device=device) for _ in range(count)]
-    sources[0].clone()
-    return Measurement(_timing.microseconds(torch.clone, sources))
+    """On a GPU, the faster of two: at some lengths the driver's copy takes a quarter longer than a kernel."""
+    words = max(round(size / 4096), 1) * 1024
+    sources = [torch.ones(words, dtype=torch.int32, device=device) for _ in range(count)]
+    copies = []
+    for copy in (torch.clone, torch.neg) if device.type == "cuda" else (torch.clone,):
+        copy(sources[0])
+        copies.append(Measurement(_timing.microseconds(copy, sources)))
+    return min(copies, key=lambda one: one.time_us)
 
 
 def _difference(y: Tensor, expected: Tensor) -> float:
