@@ -232,12 +232,12 @@ std::vector<Workload> load_workloads(const CommonArguments& common) {
     }
   }
   if (workloads.empty() || workloads.size() > kMaxWorkloads) {
-    throw InputError{
-        {.file = join(common.workloads, ", "),
-         .field = "workloads",
-         .value = fmt::format("a list of {}", workloads.size()),
-         .expected = fmt::format("1 to {} workloads", kMaxWorkloads),
-         .remedy = workloads.empty() ? "Add one; docs/files.md shows how." : "Give fewer files at a time."}};
+    throw InputError{{.file = join(common.workloads, ", "),
+                      .field = "workloads",
+                      .value = fmt::format("a list of {}", workloads.size()),
+                      .expected = fmt::format("1 to {} workloads", kMaxWorkloads),
+                      .remedy = workloads.empty() ? "Add one; docs/reference/files.md shows how."
+                                                  : "Give fewer files at a time."}};
   }
   if (!common.only.empty()) keep_only(workloads, common.only);
   return workloads;

@@ -28,7 +28,7 @@ class Subject {
 
 using Facts = std::map<std::string, std::function<Number(const Subject&)>>;
 
-// docs/families.md lists them. Those of the device begin with "device.".
+// docs/kernels/families.md lists them. Those of the device begin with "device.".
 Facts facts_of(const Operator& op);
 
 // An operand's sizes and strides, as the kernel's firtune::Layout holds them. Past its rank, an axis has a

@@ -1,4 +1,4 @@
-// A family file: a user's own kernel, described in JSON. docs/families.md has the format.
+// A family file: a user's own kernel, described in JSON. docs/kernels/families.md has the format.
 #pragma once
 
 #include <map>

@@ -55,7 +55,7 @@ struct Node {
 
   [[nodiscard]] std::vector<Node> items(std::size_t least, std::size_t most) const {
     if (!(json.is_array() || json.is_null()) || json.size() < least || json.size() > most)
-      refuse(fmt::format("a list of {} to {}", least, most), "docs/families.md shows the form.");
+      refuse(fmt::format("a list of {} to {}", least, most), "docs/kernels/families.md shows the form.");
     std::vector<Node> all;
     for (const Json& item : json) all.push_back({item, fmt::format("{}[{}]", path, all.size())});
     return all;
@@ -116,16 +116,16 @@ class Parser {
   [[nodiscard]] Expression expression(const Node& node, const char* fallback = nullptr) const {
     const Json& json = node.json;
     if (json.is_structured() || (json.is_null() && fallback == nullptr))
-      node.refuse("a number, or an expression in quotes", "docs/families.md shows the form.");
+      node.refuse("a number, or an expression in quotes", "docs/kernels/families.md shows the form.");
     Expression result{node.path, json.is_null()     ? fallback
                                  : json.is_string() ? json.get<std::string>()
                                                     : json.dump()};
     for (const std::string& name : result.names()) {
       if (known_.contains(name)) continue;
       const std::string nearest = nearest_word(name, {known_.begin(), known_.end()});
-      result.refuse(
-          fmt::format("{} is unknown", name), "names of axes, values, fields and operands",
-          nearest.empty() ? "docs/families.md lists them." : fmt::format("Did you mean {}?", nearest));
+      result.refuse(fmt::format("{} is unknown", name), "names of axes, values, fields and operands",
+                    nearest.empty() ? "docs/kernels/families.md lists them."
+                                    : fmt::format("Did you mean {}?", nearest));
     }
     return result;
   }

@@ -48,9 +48,10 @@ constexpr const char* kPlainNumber = "Write a plain number, without quotes.";
 
 Fields::Fields(const Json& object) : object_{object} {
   if (object.is_object()) return;
-  throw InputError{{.value = shortened(object),
-                    .expected = "an object",
-                    .remedy = "Write it as {\"key\": value, ...}; docs/files.md shows each file's form."}};
+  throw InputError{
+      {.value = shortened(object),
+       .expected = "an object",
+       .remedy = "Write it as {\"key\": value, ...}; docs/reference/files.md shows each file's form."}};
 }
 
 void Fields::allow_only(const std::vector<std::string>& keys) const {

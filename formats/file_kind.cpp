@@ -22,7 +22,7 @@ constexpr std::array<KindInfo, 11> kKindInfos{{
     {"empty"},
     {"of no kind that firtune can read"},
     {"text in UTF-16"},
-    {"a workload file", ".json", "docs/files.md shows one, and FIRTUNE_RECORD writes one"},
+    {"a workload file", ".json", "docs/reference/files.md shows one, and FIRTUNE_RECORD writes one"},
     {"a dispatch table", ".json", "`firtune tune WORKLOADS -o TABLE` writes one"},
     {"a journal", ".journal", "`firtune tune` writes one as TABLE.journal"},
     {"a result file", ".json", "`firtune bench WORKLOADS -o RESULTS` writes one"},

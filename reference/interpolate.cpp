@@ -1,7 +1,7 @@
 // interpolate as a sparse matrix for each axis: on an image Y = A X B', and backward dX = A' dY B.
 //
-// Sample positions are rounded to `Real` step by step, as the rule in docs/operators.md says. All that
-// follows from a position is float64.
+// Sample positions are rounded to `Real` step by step, as the rule in docs/reference/operators.md says. All
+// that follows from a position is float64.
 
 #include <Eigen/SparseCore>
 

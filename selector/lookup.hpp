@@ -51,8 +51,8 @@ class Lookup {
   Lookup& operator=(const Lookup&) = delete;
 
   // The table's exact entry for this model; else the nearest entry, of the table or the fallback, among those
-  // that resemble the problem; else the default rule. docs/selector.md has the order. A configuration that
-  // has failed a check is never chosen; if that leaves none, it throws InputError.
+  // that resemble the problem; else the default rule. docs/reference/selector.md has the order. A
+  // configuration that has failed a check is never chosen; if that leaves none, it throws InputError.
   [[nodiscard]] Choice choose(const Problem& problem, const DeviceInfo& device,
                               bool allow_nondeterministic) const;
 

@@ -5,7 +5,7 @@
 
 namespace ft {
 
-// The factors by which two problems may differ. docs/tables.md gives the limits and their reason.
+// The factors by which two problems may differ. docs/reference/selector.md gives the limits and their reason.
 struct Likeness {
   double lengths = 1.6;
   double bytes = 2;

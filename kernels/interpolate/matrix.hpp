@@ -1,4 +1,4 @@
-// One axis of interpolate as a banded matrix, by the rule of docs/operators.md. Every mode and both
+// One axis of interpolate as a banded matrix, by the rule of docs/reference/operators.md. Every mode and both
 // directions come down to this, and a backward's is the forward's, transposed, to the bit.
 #pragma once
 

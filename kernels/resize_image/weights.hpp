@@ -1,4 +1,4 @@
-// One axis of resize_image as integer weights, by the rule of docs/operators.md.
+// One axis of resize_image as integer weights, by the rule of docs/reference/operators.md.
 #pragma once
 
 #include <vector>

@@ -39,7 +39,7 @@ def prefix(tmp_path_factory):
 def test_c_and_cpp_programs_build_and_run_outside_the_tree(prefix, tmp_path):
     source = shutil.copytree(ROOT / "tests/package/consumer", tmp_path / "source")
     shutil.copy(ROOT / "examples/upsample.cpp", source)
-    (source / "resize.c").write_text(*examples("docs/selector.md", "c"))
+    (source / "resize.c").write_text(*examples("docs/reference/c.md", "c"))
     succeed("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     succeed("cmake", "--build", tmp_path)
     assert succeed(tmp_path / "from_c") == "2 3 4\n"
@@ -48,10 +48,10 @@ def test_c_and_cpp_programs_build_and_run_outside_the_tree(prefix, tmp_path):
 
 
 def test_the_manuals_cmake_builds_its_cpp(prefix, tmp_path):
-    functions = examples("README.md", "cpp") + examples("docs/selector.md", "cpp")
+    functions = examples("docs/reference/cpp.md", "cpp")
     (tmp_path / "app.cpp").write_text("".join(functions) + CALLS_THE_MANUAL)
     (tmp_path / "table.json").write_text(
-        *[text for text in examples("docs/files.md", "json") if "firtune-table" in text]
+        *[text for text in examples("docs/reference/files.md", "json") if "firtune-table" in text]
     )
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\nset(CMAKE_CXX_STANDARD 20)\n"

@@ -112,7 +112,7 @@ def test_the_tensorflow_op_is_built_by_its_command_and_never_by_import(installed
 def test_cmake_finds_it_and_the_linker_too(installed, tmp_path):
     source = shutil.copytree(ROOT / "tests/package/consumer", tmp_path / "source")
     shutil.copy(ROOT / "examples/upsample.cpp", source)
-    (source / "resize.c").write_text(*examples("docs/selector.md", "c"))
+    (source / "resize.c").write_text(*examples("docs/reference/c.md", "c"))
     prefix = installed.run("python", "-c", "import firtune; print(firtune.__path__[0])").strip()
     succeed("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     succeed("cmake", "--build", tmp_path)

@@ -200,7 +200,7 @@ def test_a_compiled_function_is_checked_as_compiled():
 
 
 def test_the_manuals_example(capsys):
-    exec(*examples("docs/checking.md", "python"), {})
+    exec(*examples("docs/kernels/checking.md", "python"), {})
     assert "inexact" in capsys.readouterr().out
 
 

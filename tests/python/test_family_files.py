@@ -3,10 +3,9 @@
 import json
 import os
 import re
-import shutil
 
 import pytest
-from programs import FIRTUNE, ROOT, firtune, run, succeed, write_workloads
+from programs import FIRTUNE, ROOT, firtune, run, write_workloads
 
 EXAMPLE = ROOT / "examples/families"
 SMALL = {"name": "small", "op": "upfirdn2d", "shape": [2, 3, 20, 24], "filter_shape": [4, 4], "padding": 1}
@@ -149,35 +148,3 @@ print(calls[0])
     edit(tmp_path / "mine.cu", "kUp * kUp * sum", "sum")
     done = python("-c", script, PYTHONWARNINGS="always", **loaded)
     assert "user.mine" not in done.stdout and done.stderr.count("has changed") == 1
-
-
-def tutorial(folder, change):
-    shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
-    lines = change(
-        "".join(re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/writing-a-kernel.md").read_text()))
-    )
-    return succeed(
-        "bash", "-ec", lines, cwd=folder, env=os.environ | {"PATH": f"{FIRTUNE.parent}:{os.environ['PATH']}"}
-    )
-
-
-@pytest.mark.exclusive
-def test_the_tutorial(tmp_path, gpu):
-    printed = tutorial(tmp_path, lambda lines: lines)
-    assert re.search(r"FAILED.*user\.plain", printed) and "Runner-up: user.plain" in printed
-    plain, tiled = (re.findall(rf"error \S+ +user\.{name}:(.*)", printed)[-1] for name in ("plain", "tiled"))
-    assert "block_x=" in plain and "tile_w=" in tiled
-
-
-def test_the_tutorial_as_far_as_it_goes_without_a_gpu(tmp_path):
-    def without_a_gpu(lines):
-        lines = re.sub(
-            r"firtune (tune|verify) ([^|\n]*?)( -o \S+| --config \S+)",
-            r"firtune explain \2 --why --arch sm_90",
-            lines,
-        )
-        return lines.replace("--table table.json", "--arch sm_90")
-
-    printed = tutorial(tmp_path, without_a_gpu)
-    assert re.search(r"Runner-up: user\.plain.*\n.*blocks of 256 threads\n +\d+ registers", printed)
-    assert "  user.tiled\n" in printed

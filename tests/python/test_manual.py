@@ -14,13 +14,12 @@ from programs import BUILD, FIRTUNE, ROOT, firtune, succeed, write_workloads
 # Shell lines and JSON are found wherever they stand. Each of these has a test that knows its meaning.
 TAKEN_UP = {
     ("README.md", "python"): 2,
-    ("docs/frameworks.md", "python"): 4,
-    ("docs/peers.md", "python"): 1,
-    ("docs/checking.md", "python"): 1,  # in test_check.py
-    ("docs/tensorflow.md", "python"): 1,  # in tests/tensorflow
-    ("README.md", "cpp"): 1,  # this and the rest in tests/package/test_cmake.py
-    ("docs/selector.md", "cpp"): 2,
-    ("docs/selector.md", "c"): 1,
+    ("docs/models/pytorch.md", "python"): 4,
+    ("docs/kernels/peers.md", "python"): 1,
+    ("docs/kernels/checking.md", "python"): 1,  # in test_check.py
+    ("docs/models/tensorflow.md", "python"): 1,  # in tests/tensorflow
+    ("docs/reference/cpp.md", "cpp"): 3,  # these and the rest in tests/package/test_cmake.py
+    ("docs/reference/c.md", "c"): 1,
     ("docs/installing.md", "cmake"): 1,
 }
 
@@ -62,6 +61,32 @@ def test_links_lead_somewhere(page):
         target = (ROOT / page).parent / name if name else ROOT / page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def named_in(page):
+    return set(re.findall(r"\w[\w-]*", " ".join(re.findall(r"`([^`\n]+)`", (ROOT / page).read_text()))))
+
+
+def test_the_reference_names_each_function_and_command():
+    from firtune import torch as ft
+
+    header = (ROOT / "selector/include/firtune/firtune.h").read_text()
+    for page, names in {
+        "python": ft.__all__,
+        "c": re.findall(r"(?m)^\w.* (firtune_\w+)\(", header),
+        "commands": re.findall(
+            r"(?m)^  ([a-z-]+)  ", succeed(FIRTUNE, "--help").partition("Subcommands:")[2]
+        ),
+    }.items():
+        assert len(names) > 15
+        assert set(names) <= named_in(f"docs/reference/{page}.md")
+
+
+@pytest.mark.slow
+def test_the_site_has_each_page_and_a_search(tmp_path):
+    succeed(ROOT / "scripts/docs.sh", tmp_path)
+    assert all((tmp_path / page).with_suffix(".html").exists() for page in PAGES)
+    assert "upfirdn2d" in (tmp_path / "searchindex.js").read_text()
 
 
 def test_command_lines_have_only_flags_that_exist():
@@ -109,7 +134,7 @@ torch.nn.Upsample(scale_factor=8, mode="bicubic")(x[:, :1].half())
 
 
 def test_patch_reaches_a_model(python, tmp_path):
-    python("-c", examples("docs/frameworks.md", "python")[0], FIRTUNE_RECORD="model.json")
+    python("-c", examples("docs/models/pytorch.md", "python")[0], FIRTUNE_RECORD="model.json")
     assert recorded(tmp_path / "model.json") == {
         (op, 2, 8, 32, 32) for op in ("interpolate", "interpolate_backward")
     }
@@ -117,12 +142,12 @@ def test_patch_reaches_a_model(python, tmp_path):
 
 def test_fuse_names_what_it_replaced_and_why_not(python):
     pytest.importorskip("diffusers")
-    printed = python("-c", examples("docs/frameworks.md", "python")[1]).stdout.splitlines()
+    printed = python("-c", examples("docs/models/pytorch.md", "python")[2]).stdout.splitlines()
     assert printed == ["['']", "its activation, a LeakyReLU, has no tensor alpha, so it is not Snake"]
 
 
 def test_explain_shows_firtunes_kernel_and_pytorchs(python):
-    ours, theirs = python("-c", examples("docs/frameworks.md", "python")[2]).stdout.splitlines()
+    ours, theirs = python("-c", examples("docs/models/pytorch.md", "python")[3]).stdout.splitlines()
     assert re.fullmatch(r"interpolate rows:\S+ default None", ours)
     assert theirs == "interpolate pytorch faster None"
 
@@ -141,12 +166,12 @@ def stylegan(tmp_path):
 
 
 def test_the_launcher_gives_stylegan_firtune(python, tmp_path, stylegan):
-    (tmp_path / "train_with_firtune.py").write_text(examples("docs/frameworks.md", "python")[3])
+    (tmp_path / "train_with_firtune.py").write_text(examples("docs/models/pytorch.md", "python")[1])
     assert python("train_with_firtune.py").stdout == "firtune.compat.stylegan3\n"
 
 
 def test_a_peer_of_ones_own_is_timed_and_charted(python, tmp_path, stylegan):
-    (tmp_path / "mine.py").write_text(*examples("docs/peers.md", "python"))
+    (tmp_path / "mine.py").write_text(*examples("docs/kernels/peers.md", "python"))
     write_workloads(tmp_path / "w.json", [{"op": "upfirdn2d", "shape": [1, 1, 64, 64], "gain": 2}])
     python("-m", "firtune.peers", "w.json", "--device=cpu", "--peer", "mine:extension", "-o", "peers.json")
     firtune("report", tmp_path / "peers.json", "-o", tmp_path / "chart.svg")

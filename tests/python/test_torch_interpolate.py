@@ -72,7 +72,7 @@ def test_a_factor_of_any_type_gives_pytorchs_size(factor, recompute):
 
 
 def listed_in_the_manual(x, y, mode, scale_factor=None, align_corners=None, antialias=False, **_):
-    """The table under "PyTorch's CPU kernels" in docs/operators.md, row by row."""
+    """The table under "PyTorch's CPU kernels" in docs/reference/operators.md, row by row."""
     if mode == "area":
         return False
     for n, m, factor in zip(x.shape[2:], y.shape[2:], scale_factor or [None] * (x.ndim - 2), strict=True):

@@ -11,7 +11,7 @@
 namespace ft {
 namespace {
 
-constexpr const char* kWayOut = "See \"After a change to a kernel\" in docs/tables.md.";
+constexpr const char* kWayOut = "See \"After a change to a kernel\" in docs/development/built-in-table.md.";
 
 Table whole_table() { return load_table("tables/h100.json", builtin_operators()); }
 

@@ -194,7 +194,7 @@ def test_strict_refuses_a_kernel_that_was_not_checked(ft, monkeypatch):
 
 
 def test_the_manuals_example(ft):
-    (example,) = examples("docs/tensorflow.md", "python")
+    (example,) = examples("docs/models/tensorflow.md", "python")
     names = {}
     exec(example, names)
     assert names["y"].shape == (4, 3, 128, 128)

@@ -2,7 +2,7 @@
  *
  * Every struct begins with its own size and only ever grows. Zero one, set `struct_size` to its sizeof,
  * then fill it in; also one that a function is to fill. Every function may be called from any thread.
- * See docs/selector.md.
+ * See docs/reference/c.md.
  */
 #ifndef FIRTUNE_FIRTUNE_H_
 #define FIRTUNE_FIRTUNE_H_
@@ -90,7 +90,7 @@ typedef struct firtune_field {
   int64_t count; /* of the integers or reals */
 } firtune_field;
 
-/* One of an operator's tensors. docs/selector.md lists their names. */
+/* One of an operator's tensors. docs/reference/operators.md lists their names. */
 typedef struct firtune_operand {
   size_t struct_size;
   const char* name;

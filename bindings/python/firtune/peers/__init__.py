@@ -1,1 +1,1 @@
-"""`python -m firtune.peers`: times firtune beside other implementations. See docs/peers.md."""
+"""`python -m firtune.peers`: times firtune beside other implementations. See docs/kernels/peers.md."""

@@ -1,1 +1,1 @@
-"""`python -m firtune.run SCRIPT ARGUMENTS...` runs an unedited script on firtune. See docs/frameworks.md."""
+"""`python -m firtune.run SCRIPT ARGUMENTS...` runs an unedited script. See docs/models/pytorch.md."""

@@ -1,4 +1,4 @@
-"""firtune's operators for PyTorch. See docs/frameworks.md."""
+"""firtune's operators for PyTorch. See docs/reference/python.md."""
 
 from firtune._capi import NotCheckedError
 from firtune.torch._bias_act import bias_act

@@ -36,7 +36,7 @@ def _matches_onnx_resize(op: Interpolate) -> bool:
 
 
 def _by_gathers(op: Interpolate, x: Tensor) -> Tensor:
-    """One axis at a time, by the rule of docs/operators.md."""
+    """One axis at a time, by the rule of docs/reference/operators.md."""
     given, wanted = [[scalar(length, x) for length in sizes] for sizes in (x.shape[2:], op.size)]
     unchanged = [n == m for n, m in zip(given, wanted)]
     last = x.ndim - 1

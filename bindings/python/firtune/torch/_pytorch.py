@@ -108,7 +108,7 @@ def factor_is_ignored(op: Interpolate, shape: Sequence[int]) -> bool:
 
 
 def cpu_differs(op: Interpolate, shape: Sequence[int], dtype: torch.dtype) -> bool:
-    """Whether PyTorch's CPU kernels may give other finite values. docs/operators.md lists the cases."""
+    """Whether PyTorch's CPU kernels may give other finite values, as docs/reference/operators.md lists."""
     if factor_is_ignored(op, shape):
         return True
     if not op.mode.startswith("nearest"):

@@ -95,7 +95,7 @@ class ResizeImage(NamedTuple):
         return y.to(torch.uint8).contiguous()
 
     def _along(self, axis: int, x: Tensor) -> Tensor:
-        """By the rule of docs/operators.md, which copies an unchanged axis without being told."""
+        """By the rule of docs/reference/operators.md, which copies an unchanged axis without being told."""
         length, count, radius = x.shape[axis], self.size[axis - 2], RADII.get(self.mode, 1)
         n = scalar(length, x)
         scale = n.double() / scalar(count, x).double()

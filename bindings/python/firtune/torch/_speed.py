@@ -74,7 +74,8 @@ _BACKWARD = {
     "trilinear": _Cost(16, 0),
     "area": _Cost(13, 0),
 }
-_ATOMICS_IN_16_BITS = {"bilinear": 1.5, "bicubic": 5, "antialias": 20, "linear": 4, "area": 10}  # times as slow
+# How many times as slow a backward is in those types.
+_ATOMICS_IN_16_BITS = {"bilinear": 1.5, "bicubic": 5, "antialias": 20, "linear": 4, "area": 10}
 
 # A kernel that is shorter than this is not worth the host's time for a call from Python.
 _HOST_US, _HOST_US_WITH_AUTOGRAD = 20, 250
