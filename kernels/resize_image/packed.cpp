@@ -146,9 +146,8 @@ Launch down(const Problem& problem, const Parameters& v, const ImagePass& pass, 
 
 // Of a lane: 4, unless 3 or 5 leave far fewer lanes idle at the end of a row.
 int strip_columns(std::int64_t row_bytes) {
-  return std::ranges::min({4, 5, 3}, {}, [&](int columns) {
-    return round_up(row_bytes, 32 * columns) * (columns == 4 ? 10 : 11);
-  });
+  const auto cost = [&](int columns) { return round_up(row_bytes, 32 * columns) * (columns == 4 ? 10 : 11); };
+  return std::min({4, 5, 3}, [&](int a, int b) { return cost(a) < cost(b); });
 }
 
 Launch down_stacked(const Problem& problem, const Parameters& v, const ImagePass& pass,

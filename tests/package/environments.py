@@ -5,6 +5,7 @@ import os
 import sys
 import sysconfig
 
+from manual import examples
 from programs import succeed
 
 TORCH_PROGRAM = """
@@ -52,4 +53,4 @@ class Environment:
         assert matches["sg2/g-blur-8-f32"] == "exact"
 
     def check_torch(self):
-        self.run("python", "-c", TORCH_PROGRAM)
+        self.run("python", "-c", TORCH_PROGRAM + "".join(examples("README.md", "python")))
