@@ -80,7 +80,7 @@ def compare(workload: Workload, peers: Mapping[str, Peer]) -> Comparison:
 
 
 def copy_floor(size: int, count: int, device: torch.device) -> Measurement:
-    """On a GPU, the faster of two: at some lengths the driver's copy takes a quarter longer than a kernel."""
+    """On a GPU, the faster of two: in a graph, the driver's copy takes a quarter longer at some lengths."""
     words = max(round(size / 4096), 1) * 1024
     sources = [torch.ones(words, dtype=torch.int32, device=device) for _ in range(count)]
     copies = []

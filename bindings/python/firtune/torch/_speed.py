@@ -68,14 +68,14 @@ _FORWARD = {
 _BACKWARD = {
     "nearest": _Cost(2, 0),
     "bilinear": _Cost(15, 0),
-    "bicubic": _Cost(100, 3),
+    "bicubic": _Cost(60, 3),
     "antialias": _Cost(25, 0),
     "linear": _Cost(5, 0.37),
     "trilinear": _Cost(16, 0),
     "area": _Cost(13, 0),
 }
 # How many times as slow a backward is in those types.
-_ATOMICS_IN_16_BITS = {"bilinear": 1.5, "bicubic": 5, "antialias": 20, "linear": 4, "area": 10}
+_ATOMICS_IN_16_BITS = {"bilinear": 1.5, "bicubic": 7, "antialias": 20, "linear": 4, "area": 10}
 
 # A kernel that is shorter than this is not worth the host's time for a call from Python.
 _HOST_US, _HOST_US_WITH_AUTOGRAD = 20, 250
