@@ -96,15 +96,6 @@ double spacing(const Problem& problem, Side side) {
   return rule.op.antialias || rule.op.mode == Mode::area ? 1 : std::max(rule.scale / rule.op.taps(), 1.0);
 }
 
-// Where columns seldom share an input, or few rows have one.
-bool prefer_cpu_scatter(const Problem& problem) {
-  const AxisRule x{problem, Side::x};
-  if (x.op.antialias || x.op.mode == Mode::area || x.is_identity()) return false;
-  const double rows = spacing(problem, Side::y) * spacing(problem, Side::z);
-  if (x.op.is_nearest() || rows >= 4) return true;
-  return x.scale >= x.op.taps() && spacing(problem, Side::x) * rows >= 2;
-}
-
 // The vector families take whole rows, and along a row they fill their lanes with several.
 bool prefer_cpu_direct(const Problem& problem) {
   if (problem.input().strides[1] == 1 && prefer_cpu_channels(problem)) return false;
@@ -120,6 +111,15 @@ bool prefer_cpu_direct(const Problem& problem) {
   // It has a loop of its own for two taps, but converts 16-bit values one at a time.
   return sparsity >=
          (x.op.taps() == 2 && size_of(problem.dtype()) > 2 && AxisRule{problem, Side::y}.is_sparse() ? 2 : 3);
+}
+
+// Where columns seldom share an input, or few rows have one. A size that was rounded up just misses a ratio.
+bool prefer_cpu_scatter(const Problem& problem) {
+  const AxisRule x{problem, Side::x};
+  if (x.op.antialias || x.op.mode == Mode::area || x.is_identity()) return false;
+  const double rows = spacing(problem, Side::y) * spacing(problem, Side::z);
+  if (x.op.is_nearest() || rows >= 4) return true;
+  return x.scale >= x.op.taps() && (spacing(problem, Side::x) * rows >= 1.9 || prefer_cpu_direct(problem));
 }
 
 }  // namespace
