@@ -90,6 +90,8 @@ bool prefer_gather_patch(const Problem& problem) {
 // Fewer channels leave most of a vector empty.
 bool prefer_cpu_channels(const Problem& problem) { return problem.input().channels() >= 8; }
 
+constexpr double kAboutTwo = 1.9;  // a size that was rounded up just misses its ratio
+
 // For each sample of the forward's input that has a weight, how many there are.
 double spacing(const Problem& problem, Side side) {
   const AxisRule rule{problem, side};
@@ -106,20 +108,25 @@ bool prefer_cpu_direct(const Problem& problem) {
       (problem.layout() == Layout::nhwc ? problem.input().channels() : 1);
   if (rows == 1 || (rows < (x.step > 1 ? 32 : 4) && x.reach(1) <= 2)) return true;
   if (x.op.backward) return false;
-  const double sparsity =
-      spacing(problem, Side::x) * (problem.shape().rank() == 5 ? spacing(problem, Side::y) : 1);
+  // Where the height grows, it reads each row again for every output row.
+  const double sparsity = spacing(problem, Side::x) *
+                          (problem.shape().rank() == 5 ? spacing(problem, Side::y) : 1) *
+                          std::min(AxisRule{problem, Side::y}.step, 1.0);
   // It has a loop of its own for two taps, but converts 16-bit values one at a time.
   return sparsity >=
-         (x.op.taps() == 2 && size_of(problem.dtype()) > 2 && AxisRule{problem, Side::y}.is_sparse() ? 2 : 3);
+         (x.op.taps() == 2 && size_of(problem.dtype()) > 2 && AxisRule{problem, Side::y}.is_sparse()
+              ? kAboutTwo
+              : 3);
 }
 
-// Where columns seldom share an input, or few rows have one. A size that was rounded up just misses a ratio.
+// Where columns seldom share an input, or few rows have one.
 bool prefer_cpu_scatter(const Problem& problem) {
   const AxisRule x{problem, Side::x};
   if (x.op.antialias || x.op.mode == Mode::area || x.is_identity()) return false;
   const double rows = spacing(problem, Side::y) * spacing(problem, Side::z);
   if (x.op.is_nearest() || rows >= 4) return true;
-  return x.scale >= x.op.taps() && (spacing(problem, Side::x) * rows >= 1.9 || prefer_cpu_direct(problem));
+  return x.scale >= x.op.taps() &&
+         (spacing(problem, Side::x) * rows >= kAboutTwo || prefer_cpu_direct(problem));
 }
 
 }  // namespace
