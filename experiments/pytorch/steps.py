@@ -31,15 +31,20 @@ def device_milliseconds(call: Callable[[], object]) -> float:
     return float(statistics.median(times))
 
 
+def wall_milliseconds(call: Callable[[], object], repeats: int, device: torch.device) -> float:
+    """Of one call in a loop."""
+    start = time.perf_counter()
+    for _ in range(repeats):
+        call()
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+    return (time.perf_counter() - start) * 1000 / repeats
+
+
 def gpu_times(call: Callable[[], object]) -> str:
     """The kernels' time, and the wall time of a call in a loop."""
-    device, walls = device_milliseconds(call), []
-    for _ in range(3):
-        start = time.perf_counter()
-        for _ in range(3):
-            call()
-        torch.cuda.synchronize()
-        walls.append((time.perf_counter() - start) * 1000 / 3)
+    device = device_milliseconds(call)
+    walls = [wall_milliseconds(call, 3, torch.device("cuda")) for _ in range(3)]
     return f"{device:.1f} ms on the device, {statistics.median(walls):.1f} ms of wall time"
 
 
@@ -48,12 +53,7 @@ def print_step_times(steps: Mapping[str, Callable[[], object]], device: torch.de
     milliseconds: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(1 + rounds):
         for name, step in steps.items():
-            start = time.perf_counter()
-            for _ in range(5):
-                step()
-            if device.type == "cuda":
-                torch.cuda.synchronize(device)
-            milliseconds[name].append((time.perf_counter() - start) * 1000 / 5)
+            milliseconds[name].append(wall_milliseconds(step, 5, device))
     for name, (_, *times) in milliseconds.items():
         print(f"{name}: {statistics.median(times):.2f} ms a step ({min(times):.2f} to {max(times):.2f})")
         if device.type == "cuda":

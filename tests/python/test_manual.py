@@ -1,15 +1,13 @@
 """The manual's examples work as they are printed, and its links lead somewhere."""
 
 import json
-import os
 import re
-import sys
 from collections import Counter
 
 import jsonschema
 import pytest
-from manual import PAGES, examples, tokens
-from programs import BUILD, FIRTUNE, ROOT, firtune, succeed, write_workloads
+from manual import PAGES, examples, shell, tokens
+from programs import FIRTUNE, ROOT, firtune, succeed, write_workloads
 
 # Shell lines and JSON are found wherever they stand. Each of these has a test that knows its meaning.
 TAKEN_UP = {
@@ -123,9 +121,7 @@ torch.nn.Upsample(scale_factor=8, mode="bicubic")(x[:, :1].half())
     (tmp_path / "train.py").write_text("".join(examples("README.md", "python")) + after)
     (steps,) = [text for text in examples("README.md", "sh") if "FIRTUNE_RECORD" in text]
     # --family cuts each sweep down to the default and stock.
-    commands = f'python() {{ "{sys.executable}" "$@"; }}; firtune() {{ "{FIRTUNE}" "$@" --family stock; }}\n'
-    environment = os.environ | {"FIRTUNE_BUILD": str(BUILD), "PYTHONPATH": str(ROOT / "bindings/python")}
-    succeed("bash", "-ec", commands + steps, cwd=tmp_path, env=environment)
+    shell('firtune() { command firtune "$@" --family stock; }\n' + steps, tmp_path)
 
     model, table = tmp_path / "model.json", tmp_path / "table.json"
     assert {("interpolate_backward", 4, 3, 128, 128), ("interpolate", 4, 1, 64, 64)} <= recorded(model)

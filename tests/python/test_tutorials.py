@@ -1,25 +1,16 @@
 """The tutorials work as they are printed."""
 
-import os
 import re
 import shutil
-import sys
 
 import pytest
-from manual import examples
-from programs import BUILD, FIRTUNE, ROOT, succeed
+from manual import examples, shell
+from programs import ROOT
 
 
 def follow(reader, example, folder, change=lambda lines: lines):
     shutil.copytree(ROOT / "examples" / example, folder, dirs_exist_ok=True)
-    lines = change("".join(examples(f"docs/{reader}/tutorial.md", "sh")))
-    variables = {
-        "PATH": f"{FIRTUNE.parent}:{os.environ['PATH']}",
-        "FIRTUNE_BUILD": str(BUILD),
-        "PYTHONPATH": str(ROOT / "bindings/python"),
-    }
-    start = f'exec 2>&1; python() {{ "{sys.executable}" "$@"; }}\n'
-    return succeed("bash", "-ec", start + lines, cwd=folder, env=os.environ | variables)
+    return shell(change("".join(examples(f"docs/{reader}/tutorial.md", "sh"))), folder)
 
 
 @pytest.mark.slow

@@ -242,11 +242,11 @@ def _allocator(result: Result) -> Callable[[], Result]:
         allocators = [None if y is None else _allocator(y) for y in result]
         return lambda: tuple([None if allocate is None else allocate() for allocate in allocators])
     shape, strides, dtype, device = tuple(result.shape), result.stride(), result.dtype, result.get_device()
-    anywhere = functools.partial(result.new_empty(0).new_empty_strided, shape, strides)
     quick = _QUICK_ALLOCATORS[result.device.type]
+    if quick is not None and device < 0:
+        return functools.partial(quick, shape, strides, dtype)
+    anywhere = functools.partial(result.new_empty(0).new_empty_strided, shape, strides)
     if quick is None:
         return anywhere
-    if device < 0:
-        return functools.partial(quick, shape, strides, dtype)
     current = torch._C._cuda_getDevice
     return lambda: quick(shape, strides, dtype) if current() == device else anywhere()
