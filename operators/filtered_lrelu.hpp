@@ -9,10 +9,10 @@ inline constexpr std::int64_t kMaxLreluFactor = 256;
 inline constexpr std::int64_t kMaxLreluTaps = 1024;  // along one axis
 
 // The state has two bits for each sample of the upsampled image. A byte holds four rows of one column, the
-// first in its lowest bits, and a row of bytes is padded to a multiple of 16. Bits that belong to no sample,
+// first in its lowest bits, and a row of bytes is padded to a multiple of 8. Bits that belong to no sample,
 // or to one that no output reads, may hold anything.
 inline constexpr std::int64_t kStateRows = 4;
-inline constexpr std::int64_t kStateColumns = 16;
+inline constexpr std::int64_t kStateColumns = 8;
 inline constexpr int kPositiveBit = 1;  // the sample was above zero
 inline constexpr int kClampedBit = 2;   // the activation was strictly beyond the clamp
 

@@ -52,7 +52,7 @@ extern "C" __global__ void filtered_lrelu_middle(
     const BIAS_T* bias, unsigned char* __restrict__ state, SUM_T* __restrict__ middle, firtune::Layout in,
     firtune::Layout states, long long height, long long width, long long left, long long top, SUM_T slope,
     SUM_T gain, SUM_T clamp) {
-  const long long columns = (width + 15) / 16 * 16;
+  const long long columns = (width + 7) / 8 * 8;
   const long long rows = (height + 3) / 4;
   const long long threads = 1LL * gridDim.x * BLOCK_X;
   for (long long i = 1LL * blockIdx.x * BLOCK_X + threadIdx.x; i < in.shape[0] * in.shape[1] * rows * columns;

@@ -148,7 +148,7 @@ class Strip {
                                             input_y + step * strip_shape().step_rows() + (kUpFull ? 0 : 8));
     if constexpr (kReadsState) {
       for_state(stage, step, kBlocks, [](char* staged, const StateByte* stored, bool inside) {
-        copy_async<16>(staged, stored, inside);
+        copy_async<8>(staged, stored, inside);
       });
     }
   }
@@ -158,8 +158,8 @@ class Strip {
     if constexpr (kWritesState) {
       for_state(stage, step, recorded_blocks_, [](const char* bytes, StateByte* stored, bool inside) {
         if (inside)
-          *reinterpret_cast<Pack<unsigned, 4>*>(stored) =
-              load_pack<4>(reinterpret_cast<const unsigned*>(bytes));
+          *reinterpret_cast<Pack<unsigned, 2>*>(stored) =
+              load_pack<2>(reinterpret_cast<const unsigned*>(bytes));
       });
     }
     using Item = typename Choose<kStoreVector == 2, unsigned, unsigned short>::Type;
@@ -200,21 +200,23 @@ class Strip {
   int steps;
 
  private:
-  // Calls `visit(staged, stored, inside)` for this lane's runs of 16 bytes.
+  // Calls `visit(staged, stored, inside)` for this lane's runs of 8 bytes.
   template <class Visit>
   FT_INLINE void for_state(char* stage, int step, int blocks, Visit visit) const {
     const StridedView& view = p_.common.state;
-    deal_rows<kBlocks>([&](int block, int first_row, int rows_apart) {
+    const int row_bytes = static_cast<int>(view.strides[2]);
+    deal_rows<2 * kBlocks>([&](int run, int first_row, int rows_apart) {
+      if (run >= 2 * blocks) return;
+      const int y = state_y_ + step * strip_shape().state_rows() + first_row;
+      const int x = state_x_ + 8 * run;
+      const int height = within(x, static_cast<int>(view.sizes[3])) ? static_cast<int>(view.sizes[2]) : 0;
+      char* staged = stage + strip_shape().state_start() + first_row * strip_shape().state_pitch() + 8 * run;
+      const StateByte* stored = stepped<StateByte>(state_ + x, y, row_bytes);
       FT_UNROLL
-      for (int i = 0; i < strip_shape().state_rows(); i += rows_apart) {
-        const int y = state_y_ + step * strip_shape().state_rows() + first_row + i;
-        const int x = state_x_ + 16 * block;
-        if (block >= blocks) continue;
-        visit(
-            stage + strip_shape().state_start() + (first_row + i) * strip_shape().state_pitch() + 16 * block,
-            state_ + (y * view.strides[2] + x),
-            within(y, static_cast<int>(view.sizes[2])) && within(x, static_cast<int>(view.sizes[3])));
-      }
+      for (int i = 0; i < strip_shape().state_rows();
+           i += rows_apart, stored = stepped(stored, rows_apart, row_bytes))
+        visit(staged + i * strip_shape().state_pitch(), const_cast<StateByte*>(stored),
+              within(y + i, height));
     });
   }
 

@@ -85,7 +85,7 @@ std::optional<std::string> why_unsupported(const Problem& problem) {
   if (s.up.kind == kFull && s.up.weights() > 256) return "the filter of its repairs would be too long";
   if (s.down.kind == kFull && (s.x.down_shift != 0 || s.down.weights() > 256))
     return "a 2-D down filter must start at a block, and have up to 256 taps";
-  if (auto reason = why_rows_not_contiguous(problem, 16)) return reason;
+  if (auto reason = why_rows_not_contiguous(problem, kStateColumns)) return reason;
   if (op.slope > 1) return "its activation needs a slope of at most 1";
   if (op.gain < 0x1p-4) return "the gain is part of the weights, and would make them too small";
   const double largest = facts(problem.dtype()).largest * (op.slope > 0 ? op.slope : 1);
@@ -111,8 +111,8 @@ Defaults defaults_for(const Problem& problem, const DeviceInfo& device) {
     for (const int rows : kSegmentRows) {
       const auto tasks = static_cast<double>(s.planes() * s.strips(blocks) * s.segments(rows));
       const auto steps = static_cast<double>(ceil_div(s.later_steps(), s.segments(rows)));
-      const double cost =
-          (tasks + 0.7 * warps * device.processors) * (steps + 2) * (blocks + 1) * (warps == 8 ? 1.1 : 1);
+      const double cost = (tasks + 0.7 * warps * device.processors) * (steps + 2) *
+                          (blocks + (s.down.kind == kFull ? 1 : 2)) * (warps == 8 ? 1.1 : 1);
       if (cost >= least) continue;
       least = cost;
       best = {blocks, rows, warps};

@@ -140,9 +140,9 @@ TEST(GeneralProblem, RunsFilteredLreluAndItsBackward) {
   const float bias = 1;
   alignas(16) const std::array<float, 4> x{-3, -1, 1, 2};
   alignas(16) std::array<float, 4> y{};
-  alignas(16) std::array<std::uint8_t, 16> state{};
+  alignas(16) std::array<std::uint8_t, 8> state{};
   const auto forward = firtune::GeneralProblem::filtered_lrelu(op, image);
-  EXPECT_THAT(forward.operand(5).sizes, ElementsAre(1, 1, 1, 16));
+  EXPECT_THAT(forward.operand(5).sizes, ElementsAre(1, 1, 1, 8));
   selector.plan(forward, firtune::Device::cpu())
       .run_operands({x.data(), f.data(), nullptr, &bias, y.data(), state.data()});
   EXPECT_THAT(y, ElementsAre(-1, 0, 4, 5));

@@ -29,7 +29,7 @@ from firtune.torch._shortcuts import key_of, shortcuts
 from firtune.torch._upfirdn2d import Upfirdn2d, filter_size, sides
 
 MAX_FACTOR, MAX_TAPS = 256, 1024
-_STATE_ROWS, _STATE_COLUMNS = 4, 16  # see docs/reference/operators.md
+_STATE_ROWS, _STATE_COLUMNS = 4, 8  # see docs/reference/operators.md
 
 
 def filtered_lrelu(
