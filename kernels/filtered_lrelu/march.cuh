@@ -126,17 +126,26 @@ extern "C" __global__ void __launch_bounds__(kMarchThreads, kBlocks)
   const float added = bias_of(bias, channel);
 
   float rows[kInputRows][kUpFull ? kInputColumns : 4] = {};
+  // A row of the padding loads the first row and then drops it. So no load waits for another's condition, and
+  // all of a step's are in flight together. A clamp would not do here: for sm_90, NVRTC 13.0 gets the
+  // comparison of a clamped number with the original wrong.
   const auto load = [&](int place, int row) {
-    const int width =
-        present && within(row, static_cast<int>(p.common.y.input)) ? static_cast<int>(p.common.x.input) : 0;
-    const T* source = input + (width > 0 ? row * static_cast<int>(p.common.input.strides[2]) : 0);
+    const int width = present ? static_cast<int>(p.common.x.input) : 0;
+    const bool real = within(row, static_cast<int>(p.common.y.input));
+    const T* source =
+        stepped(input, (real ? row : 0) * static_cast<int>(p.common.input.strides[2]), sizeof(T));
     float values[kInputColumns];
     FT_UNROLL
-    for (int i = 0; i < kInputColumns; ++i)
-      values[i] = within(x.input + i, width) ? widen(source[i]) + added : 0;
+    for (int i = 0; i < kInputColumns; ++i) {
+      const bool inside = within(x.input + i, width);
+      values[i] = widen(load_pack<1>(source + i, inside).words[0]);
+      if (kAddsBias) values[i] += inside ? added : 0;
+    }
+    float filtered[4] = {};
+    if (!kUpFull) add_row<4>(passes().up_x, values, weights, 0, filtered);
     FT_UNROLL
-    for (int i = 0; i < (kUpFull ? kInputColumns : 4); ++i) rows[place][i] = kUpFull ? values[i] : 0;
-    if (!kUpFull) add_row<4>(passes().up_x, values, weights, 0, rows[place]);
+    for (int i = 0; i < (kUpFull ? kInputColumns : 4); ++i)
+      rows[place][i] = !real ? 0 : kUpFull ? values[i] : filtered[i];
   };
 
   float open[kOpenRows][kDownFull ? kOutputs : 4] = {};

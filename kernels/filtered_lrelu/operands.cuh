@@ -34,16 +34,27 @@ FT_INLINE Sum weight_of(const Tap* filter, int index, int count) {
   return static_cast<Sum>(widen(filter[kReversed ? count - 1 - index : index]));
 }
 
+// Between -limit and limit. A NaN passes.
+template <class Real>
+FT_INLINE Real clamped_to(Real limit, Real value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 860
+  if constexpr (sizeof(Real) == 4) {
+    asm("min.NaN.xorsign.abs.f32 %0, %0, %1;" : "+f"(value) : "f"(limit));
+    return value;
+  }
+#endif
+  return fabs(value) > limit ? copysign(limit, value) : value;
+}
+
 // Adds the sample's state to `bits` at `place`, or reads it there.
 FT_INLINE Sum through_gate(const Gate<Sum>& gate, Sum u, unsigned& bits, int place) {
   if (kReadsState)
     return (bits & kClamped << place) != 0 ? 0
                                            : u * ((bits & kPositive << place) != 0 ? gate.gain : gate.sloped);
   const Sum v = u * (u > 0 ? gate.gain : gate.sloped);
-  const bool clamped = fabs(v) > gate.clamp;
   if (u > 0) bits |= kPositive << place;
-  if (clamped) bits |= kClamped << place;
-  return clamped ? copysign(gate.clamp, v) : v;
+  if (fabs(v) > gate.clamp) bits |= kClamped << place;
+  return clamped_to(gate.clamp, v);
 }
 
 FT_INLINE Sum bias_of(const Bias* bias, i64 channel) {
