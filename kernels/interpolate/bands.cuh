@@ -35,6 +35,7 @@ struct Bands {
 // How a chunk of a band lies in its row.
 enum ChunkColumns {
   kAdjacent,
+  kShifted,  // adjacent 16-bit elements, which may start in the middle of a word
   kSpaced,   // by a stride whose bytes fit in an int
   kClamped,  // it may pass the end of the row, under weights of zero
 };

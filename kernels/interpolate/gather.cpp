@@ -44,7 +44,7 @@ struct GatherShape : AcrossShape {
     const int most = std::min(64 / (patch_x * sum_words), 48 / words_per_load() * load);
     const std::int64_t wanted = lanes_x > 1 && planar ? load : batch_length(ceil_div(span, lanes_x), most);
     return chunk_for(padded ? round_up_length(std::max<std::int64_t>(wanted, std::min(patch_x, 3))) : wanted,
-                     load, std::min(most, 24));
+                     unit(), std::min(most, 24));
   }
 
   [[nodiscard]] int rows(std::int64_t span, int chunk) const {

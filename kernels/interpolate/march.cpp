@@ -27,7 +27,8 @@ struct MarchShape : AcrossShape {
   // An estimate, at most two inputs and a vector short.
   [[nodiscard]] std::int64_t span() const { return x.reach(patch_x) + load - 1; }
   [[nodiscard]] std::int64_t registers() const {
-    return span() * patch_x * sum_words + ahead * ceil_div(span(), load) * words_per_load() +
+    return span() * patch_x * sum_words +
+           ahead * (shifted ? span() / 2 + 2 : ceil_div(span(), load) * words_per_load()) +
            std::int64_t{5} * patch_x * lanes * sum_words;
   }
   [[nodiscard]] std::int64_t blocks() const {
@@ -129,7 +130,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const MarchShape c{problem, v};
   const BandBuilder x{c.x, c.patch_x, c.load};
-  const int chunk = chunk_for(std::max(x.span(), std::min(c.patch_x, 3)), c.load, kLongestChunk);
+  const int chunk = chunk_for(std::max(x.span(), std::min(c.patch_x, 3)), c.unit(), kLongestChunk);
   if (chunk < x.span()) throw std::logic_error{"a band is longer than its estimate"};
   GpuKernel kernel{.name = "interpolate_march",
                    .file = "kernels/interpolate/march.cuh",

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "kernels/interpolate/bands.cuh"
 #include "tests/emulation/emulated_device.hpp"
 #include "tuner/measure/checker.hpp"
 
@@ -18,6 +19,25 @@ TEST(Emulation, EveryGpuFamilyMatchesTheReference) {
 TEST(Emulation, ANonFiniteValueReachesOnlyTheOutputsThatReadIt) {
   EmulatedDevice device{test_catalog().sources()};
   expect_non_finite_values_kept(device);
+}
+
+TEST(Emulation, OddRowsOfHalvesLoadAsWordsOnlyWhereThoseLieInTheTensor) {
+  EmulatedDevice device{test_catalog().sources()};
+  for (const auto& [fields, in_words] : {std::pair{"'shape':[1,2,21,33]", true},
+                                         {"'shape':[1,1,21,33]", false},
+                                         {"'shape':[1,2,21,33],'alignment':2", false}}) {
+    const Problem problem = problem_from(
+        std::string{"'op':'interpolate','mode':'bicubic','dtype':'half','size':[15,17],"} + fields);
+    const Family& march = *test_catalog().find("march", problem, DeviceKind::cuda);
+    const Recipe recipe =
+        march.lower(problem, march.space(problem, device.info()).default_point({{"loop_minor", 2}}).value(),
+                    device.info());
+    const auto& constants = std::get<GpuCall>(recipe.launches.front().call).kernel.constants;
+    EXPECT_EQ(std::ranges::count(constants, std::pair<std::string, int>{"kColumns", kShifted}), in_words)
+        << fields;
+    Checker checker{device, test_references(), problem, {.guard_bytes = 0, .holes = true}};
+    EXPECT_EQ(checker.check(*device.load(recipe)).reason, "") << fields;
+  }
 }
 
 // Checks the tiled family with the first `from` in one of its sources changed to `to`.
