@@ -4,6 +4,7 @@
 // out to the channel.
 
 #include "kernels/filtered_snake/warp.cuh"
+#include "kernels/common/read_ahead.hpp"
 #include "kernels/common/views.hpp"
 #include "kernels/family.hpp"
 #include "kernels/filtered_snake/launch.hpp"
@@ -89,6 +90,9 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   space.axis("tiles_per_warp", {1, 2, 3, 4, 6, 8, 16}, defaults.tiles_per_warp);
   space.axis("block_x", {64, 128, 256}, defaults.threads);
   space.axis("max_registers", {64, 80, 128, 255}, defaults.registers);
+  // Blocks go by channel, which is the order of memory only in a batch of one.
+  add_read_ahead(space, problem, device,
+                 /*busy=*/problem.input().batch() == 1 && size_of(problem.dtype()) > 2);
   space.require("a run is as long as the filters' halos", [=](const Parameters& v) {
     return Tiling{problem, v}.reach() <= v.at("loop_x");
   });
@@ -107,15 +111,17 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 
 Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*device*/) {
   const Tiling t{problem, v};
-  const SnakeWarpParams params{.input = t.input,
-                               .gradient = t.gradient,
-                               .output = t.output,
-                               .eps = t.op.eps,
-                               .parts = Divisor::of(std::max<std::int64_t>(t.parts, 1)),
-                               .runs_per_row = Divisor::of(t.runs_per_row),
-                               .runs = static_cast<int>(t.batch * t.runs_per_row),
-                               .length = static_cast<int>(t.length),
-                               .tiles_per_warp = static_cast<int>(t.tiles_per_warp)};
+  const SnakeWarpParams params{
+      .ahead = t.op.backward ? ReadAhead{} : read_ahead(problem, v, t.parts * t.channels),
+      .input = t.input,
+      .gradient = t.gradient,
+      .output = t.output,
+      .eps = t.op.eps,
+      .parts = Divisor::of(std::max<std::int64_t>(t.parts, 1)),
+      .runs_per_row = Divisor::of(t.runs_per_row),
+      .runs = static_cast<int>(t.batch * t.runs_per_row),
+      .length = static_cast<int>(t.length),
+      .tiles_per_warp = static_cast<int>(t.tiles_per_warp)};
   const GpuCall call{.kernel = snake_kernel(problem, "warp",
                                             {{"kRatio", t.up.ratio},
                                              {"kUpTaps", t.up.taps},

@@ -12,6 +12,7 @@
 // whose registers must fit a multiprocessor.
 #pragma once
 
+#include "kernels/common/read_ahead.cuh"
 #include "kernels/filtered_snake/stage.cuh"
 
 namespace ft {
@@ -19,6 +20,7 @@ namespace ft {
 constexpr int kRunsPerTile = 30;
 
 struct SnakeWarpParams {
+  ReadAhead ahead;
   SignalView input;
   SignalView gradient;
   SignalView output;
@@ -288,6 +290,7 @@ extern "C" __global__ void __launch_bounds__(256, kBlocks)
                    BetaGradient* __restrict__ beta_gradient,    // [C] *
                    Sum* __restrict__ partials,                  // [C, parts, 2] *
                    const SnakeWarpParams p) {
+  if (!kBackward) p.ahead.start(input);  // the backward gains nothing from it
   int channel = block_index();
   const int part = p.parts.divmod(channel);
   input += channel * p.input.channel;
