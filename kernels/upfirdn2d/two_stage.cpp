@@ -106,6 +106,7 @@ Space space(const Problem& problem, const DeviceInfo& device) {
              defaults.columns);  // per thread in the first stage, where alignment allows
   space.axis("block_x", {128, 256}, defaults.threads);
   add_read_ahead(space, problem, device);
+  space.optional_axis("eager_loads", {0, 1}, 0);
 
   space.require("the patches fit in registers and unroll in reasonable time", [=](const Parameters& v) {
     const Tiling t{problem, v};
@@ -151,6 +152,7 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& /*de
                          "two_stage", {{"kLoad", t.load},
                                        {"kRead", t.read},
                                        {"kLead", t.lead},
+                                       {"kEagerLoads", v.contains("eager_loads") ? v.at("eager_loads") : 0},
                                        {"kStore", vector_length(problem.output(), 3, t.patch.x.outputs)}}),
                      .grid = {t.blocks(), t.views.batches},
                      .block = {v.at("block_x")},

@@ -30,32 +30,9 @@ struct TwoStageParams {
 
 #ifdef FT_KERNEL_NAME  // the host reads no further
 
-#include "kernels/upfirdn2d/patch.cuh"
+#include "kernels/upfirdn2d/line.cuh"
 
 namespace ft {
-
-// One patch of the first stage. `column` is at row `y` of the plane, which may lie in the padding.
-FT_INLINE void filter_columns(const Sum* taps, const T* column, int y, const PlanarView& view, Sum* staged,
-                              int pitch) {
-  constexpr int kAhead =
-      lesser(greater(96 / static_cast<int>(kLoad * sizeof(T)), 1), lesser(AxisY::kInputs, 16));
-  constexpr int kStoreSums = lesser<int>(kLoad, 16 / sizeof(Sum));
-  Pack<T, kLoad> raw[AxisY::kInputs];
-  const auto fetch = [&](int i) {
-    raw[i] = load_pack<kLoad>(column + static_cast<i64>(i) * view.row_stride, within(y + i, view.height));
-  };
-  FT_UNROLL
-  for (int i = 0; i < kAhead; ++i) fetch(i);
-  Sum sums[kPatchY][kLoad] = {};
-  add_patch<Untouched<1>, AxisY, kLoad, false>(
-      taps, 1, sums,
-      [&](int i, Sum* row) {
-        FT_UNROLL
-        for (int k = 0; k < kLoad; ++k) row[k] = element_of(raw + i, k);
-        if (i + kAhead < AxisY::kInputs) fetch(i + kAhead);
-      },
-      [&](int j) { store_run<kStoreSums, kLoad>(staged + j * pitch, sums[j], kLoad); });
-}
 
 FT_INLINE void filter_row(const Sum* taps, Sum gain, const Sum* staged, T* output, int count) {
   constexpr int kPacks = divide_up(kLead + AxisX::kInputs, kRead);
@@ -73,7 +50,7 @@ FT_INLINE void filter_row(const Sum* taps, Sum gain, const Sum* staged, T* outpu
 }
 
 // Left alone, the compiler takes so many registers for these filters that only two blocks fit.
-constexpr int kMinBlocks = sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 64 ? 3 : 0;
+constexpr int kMinBlocks = sizeof(Sum) == 4 && kWeights > 32 && kWeights <= 64 ? 3 : kEagerLoads;
 
 extern "C" __global__ void __launch_bounds__(256, kMinBlocks)
     upfirdn2d_two_stage(const T* __restrict__ input,     // [N, C, H, W], with contiguous rows
@@ -105,8 +82,12 @@ extern "C" __global__ void __launch_bounds__(256, kMinBlocks)
     const int patch_y = item / inside;
     const int column = (before + item % inside) * kLoad;
     const int y = p.first_y + (first_patch_y + patch_y) * AxisY::kStep;
-    filter_columns(taps, input + static_cast<i64>(y) * p.input.row_stride + column, y, p.input,
-                   staged + patch_y * kPatchY * p.pitch + column, p.pitch);
+    Sum* first = staged + patch_y * kPatchY * p.pitch + column;
+    filter_line<AxisY, kLoad>(taps, input + static_cast<i64>(y) * p.input.row_stride + column,
+                              p.input.row_stride, y, p.input.height, [&](int j, const Sum* values) {
+                                store_run<lesser<int>(kLoad, 16 / sizeof(Sum)), kLoad>(first + j * p.pitch,
+                                                                                       values, kLoad);
+                              });
   }
   __syncthreads();
 
