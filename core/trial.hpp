@@ -66,9 +66,10 @@ struct Resources {
 // What disturbed a timing.
 struct Conditions {
   bool throttled = false;
-  int other_processes = 0;  // on the GPU
-  bool busy = false;        // the CPU's threads had to wait for their cores
-  bool unknown = false;     // the driver could not say whether the GPU had other processes
+  int other_processes = 0;    // on the GPU
+  bool busy = false;          // the CPU's threads had to wait for their cores
+  bool unknown = false;       // the driver could not say whether the GPU had other processes
+  bool power_capped = false;  // nothing but the power limit throttles it. Only a device reports this
 
   [[nodiscard]] bool disturbed() const { return throttled || other_processes > 0 || busy; }
   // What either of two timings met.

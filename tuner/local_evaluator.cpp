@@ -33,13 +33,16 @@ class DisturbanceMonitor {
  public:
   explicit DisturbanceMonitor(Device& device) : device_{device}, waited_{seconds_waited(device)} {}
 
-  [[nodiscard]] Conditions conditions() const {
+  // A kernel that runs `sustained` is meant to meet the power limit.
+  [[nodiscard]] Conditions conditions(bool sustained) const {
     const double seconds = std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
     // Some waiting is normal: each thread waits a little on being woken, and more threads than cores wait for
     // each other.
     const int threads = device_.info().processors;
     const double usual = 0.1 + 0.005 * threads + std::max(threads - available_threads(), 0);
-    return device_.conditions().with({.busy = seconds_waited(device_) - waited_ > usual * seconds});
+    Conditions seen = device_.conditions();
+    if (sustained && seen.power_capped) seen.throttled = false;
+    return seen.with({.busy = seconds_waited(device_) - waited_ > usual * seconds});
   }
 
  private:
@@ -47,6 +50,12 @@ class DisturbanceMonitor {
   double waited_;  // seconds
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
+
+// Whether steady work on it may take a GPU to its power limit, and be the slower for the lower clock.
+bool draws_much_power(const Problem& problem, const DeviceInfo& device) {
+  return device.identity.kind == DeviceKind::cuda && problem.bytes() >= 64 << 20 &&
+         problem.multiply_adds() >= 3 * static_cast<double>(problem.bytes());
+}
 
 }  // namespace
 
@@ -110,24 +119,34 @@ void LocalEvaluator::prepare(const Problem& problem, Stage stage) {
 Outcome LocalEvaluator::measure(const Trial& trial) {
   Outcome outcome;
   if (trial.stage == Stage::floor) {
-    time(timer_->replay_of_floor(), trial.cutoff_us, outcome);
+    time(timer_->replay_of_floor(), trial, outcome);
     return outcome;
   }
   const auto plan = device_.load(catalog_.lower(trial.config, trial.problem, device_.info()));
   outcome.resources = plan->resources();
   if (trial.stage == Stage::sweep) outcome = checker_->check(*plan);
-  if (!outcome.faulty()) time(timer_->replay_of(*plan), trial.cutoff_us, outcome);
+  if (!outcome.faulty()) time(timer_->replay_of(*plan), trial, outcome);
   return outcome;
 }
 
-void LocalEvaluator::time(const Replay& replay, double cutoff_us, Outcome& outcome) {
+// The clock falls after about 50 ms, and stays down through the short gaps between the trials of the finals.
+void LocalEvaluator::sustain(const Replay& replay) {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  const auto end = start + (start - sustained_until_ > 30ms ? 70ms : 10ms);
+  while ((sustained_until_ = std::chrono::steady_clock::now()) < end) replay(4);
+}
+
+void LocalEvaluator::time(const Replay& replay, const Trial& trial, Outcome& outcome) {
+  const bool sustained = trial.stage != Stage::sweep && draws_much_power(trial.problem, device_.info());
+  if (sustained && trial.stage == Stage::final) sustain(replay);
   // If the last trial was disturbed in every attempt, this one probably will be too, so it gets fewer.
   const int attempts = disturbed_ ? 2 : 6;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{1};
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const DisturbanceMonitor monitor{device_};
-    outcome.time_us = Timer::microseconds(replay, cutoff_us);
-    outcome.conditions = monitor.conditions();
+    outcome.time_us = Timer::microseconds(replay, trial.cutoff_us);
+    outcome.conditions = monitor.conditions(sustained);
     if (!outcome.conditions.disturbed() || std::chrono::steady_clock::now() > deadline) break;
   }
   disturbed_ = outcome.conditions.disturbed();

@@ -1,6 +1,7 @@
 // Checks and times candidates in this process.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 
@@ -25,7 +26,9 @@ class LocalEvaluator final : public Evaluator {
  private:
   Outcome measure(const Trial& trial);
   // Sets the outcome's time and conditions.
-  void time(const Replay& replay, double cutoff_us, Outcome& outcome);
+  void time(const Replay& replay, const Trial& trial, Outcome& outcome);
+  // Keeps a GPU at work until its clock is the one that a long-running program gets.
+  void sustain(const Replay& replay);
   Outcome probe(const Trial& trial);
   [[nodiscard]] std::vector<Problem> probes_for(const Trial& trial) const;
 
@@ -36,6 +39,7 @@ class LocalEvaluator final : public Evaluator {
   // For the problem of the latest trial.
   std::optional<Checker> checker_;
   std::optional<Timer> timer_;
+  std::chrono::steady_clock::time_point sustained_until_;
   bool disturbed_ = false;  // the latest timing was disturbed in every attempt
 };
 

@@ -37,11 +37,13 @@ Monitor::Monitor(const std::string& pci_bus_id, const Uuid& uuid, const std::str
 
 Conditions Monitor::read() const {
   // The power cap, and the hardware, thermal and power-brake slowdowns; not idling or a user's clock setting.
-  constexpr unsigned long long kSlowdowns = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
+  constexpr unsigned long long kPowerCap = 0x4;
+  constexpr unsigned long long kSlowdowns = kPowerCap | 0x8 | 0x20 | 0x40 | 0x80;
   Conditions conditions;
   unsigned long long reasons = 0;
   const bool knows_clocks = card_ != nullptr && reasons_(card_, &reasons) == kSuccess;
   conditions.throttled = knows_clocks && (reasons & kSlowdowns) != 0;
+  conditions.power_capped = knows_clocks && (reasons & kSlowdowns) == kPowerCap;
   // Given no room for details, NVML reports how many there are. One is this process, so it succeeds only
   // where it sees none at all, as in some containers.
   unsigned count = 0;

@@ -114,10 +114,10 @@ TEST_F(FakeNvidia, TheMonitorCountsAMigInstancesOwnProcessesAndAdmitsWhatItCanno
   const auto read = [&](unsigned char first, const char* card = "0000:01:00.0") {
     return Monitor{card, {first, 0xab}, library}.read();
   };
-  EXPECT_EQ(read(1), (Conditions{.throttled = true, .other_processes = 2}));
-  EXPECT_EQ(read(2), Conditions{.throttled = true});
+  EXPECT_EQ(read(1), (Conditions{.throttled = true, .other_processes = 2, .power_capped = true}));
+  EXPECT_EQ(read(2), (Conditions{.throttled = true, .power_capped = true}));
   for (const unsigned char silent : {3, 4, 5})
-    EXPECT_EQ(read(silent), (Conditions{.throttled = true, .unknown = true}));
+    EXPECT_EQ(read(silent), (Conditions{.throttled = true, .unknown = true, .power_capped = true}));
   EXPECT_EQ(read(2, "0000:02:00.0"), Conditions{.unknown = true});
   EXPECT_EQ(Monitor("0000:01:00.0", {}, "/nowhere").read(), Conditions{.unknown = true});
 }

@@ -131,6 +131,50 @@ TEST(LocalEvaluator, TimesAgainWhileThrottledAndSaysIfThatLasts) {
   EXPECT_TRUE(sweep_on(ThrottledDevice{1000}).conditions.throttled);
 }
 
+// A GPU that runs nothing, and is at its power limit and a tenth slower after 20 ms of work.
+class HotGpu final : public CpuDevice {
+ public:
+  HotGpu() : CpuDevice{1} {}
+
+  const DeviceInfo& info() const override { return info_; }
+  std::unique_ptr<Plan> load(Recipe recipe) override { return std::make_unique<Idle>(recipe); }
+  Replay record(int /*calls*/, std::function<void(int)> /*call*/) override {
+    return [this](int count) {
+      if (!started) started = std::chrono::steady_clock::now();
+      hot_ = std::chrono::steady_clock::now() - *started > std::chrono::milliseconds{20};
+      return std::vector<double>(count, hot_ ? 110e-6 : 100e-6);
+    };
+  }
+  Conditions conditions() override { return {.throttled = hot_, .power_capped = hot_ && !overheats}; }
+
+  std::optional<std::chrono::steady_clock::time_point> started;
+  bool overheats = false;
+
+ private:
+  struct Idle : Plan {
+    using Plan::Plan;
+    void run(const RunArguments& /*arguments*/) const override {}
+  };
+
+  bool hot_ = false;
+  DeviceInfo info_{{DeviceKind::cuda, "hot", "sm_90", "none"}, 132, 227 << 10};
+};
+
+TEST(LocalEvaluator, TimesTheFinalsOfHeavyWorkAtThePowerLimit) {
+  HotGpu gpu;
+  const Problem problem =
+      problem_from("'op':'upfirdn2d','shape':[64,8,128,128],'filter_shape':[9,9],'padding':4");
+  LocalEvaluator evaluator{test_catalog(), test_references(), gpu};
+  evaluator.prepare(problem, Stage::final);
+  gpu.started.reset();
+  const Trial trial{problem, test_catalog().default_config(problem, gpu.info()), Stage::final};
+  const Outcome outcome = evaluator.evaluate(trial);
+  EXPECT_NEAR(outcome.time_us.value(), 110, 1e-9);
+  EXPECT_FALSE(outcome.conditions.disturbed());
+  gpu.overheats = true;
+  EXPECT_TRUE(evaluator.evaluate(trial).conditions.disturbed());
+}
+
 TEST(Cover, TakesOneThatIsNearlyBestEverywhereOverEachOwnBest) {
   EXPECT_THAT(cover({{100, 102.9, 150}, {150, 102.9, 100}}), ElementsAre(1));
   EXPECT_THAT(cover({{100, 103.1, 150}, {150, 103.1, 100}}), ElementsAre(0, 2));
