@@ -243,7 +243,7 @@ def _allocator(result: Result) -> Callable[[], Result]:
         return lambda: tuple([None if allocate is None else allocate() for allocate in allocators])
     shape, strides, dtype, device = tuple(result.shape), result.stride(), result.dtype, result.get_device()
     quick = _QUICK_ALLOCATORS[result.device.type]
-    if quick is not None and device < 0:
+    if quick is not None and (device < 0 or torch.cuda.device_count() == 1):
         return functools.partial(quick, shape, strides, dtype)
     anywhere = functools.partial(result.new_empty(0).new_empty_strided, shape, strides)
     if quick is None:
