@@ -52,15 +52,6 @@ target_compile_options(ft_reference PRIVATE -ffp-contract=off)
 firtune_layer(ft_family_files family_files USES ft_kernels ft_formats NEEDS muparserx::muparserx)
 firtune_embed(ft_family_files embedded_family_files family_files/*.cuh family_files/starters/*)
 firtune_layer(ft_selector selector USES ft_family_files)
-add_executable(firtune_split_table tables/split.cpp)
-target_link_libraries(firtune_split_table PRIVATE ft_formats ft_operators firtune_warnings)
-add_custom_command(
-  OUTPUT embedded/embedded_tables.cpp
-  COMMAND firtune_split_table "${PROJECT_SOURCE_DIR}/tables/h100.json" embedded/embedded_tables.cpp
-  DEPENDS firtune_split_table tables/h100.json
-  COMMENT "Embedding the built-in table"
-  VERBATIM)
-target_sources(ft_selector PRIVATE "${PROJECT_BINARY_DIR}/embedded/embedded_tables.cpp")
 firtune_layer(ft_measure tuner/measure USES ft_selector ft_reference)
 firtune_embed(ft_measure embedded_measuring tuner/measure/*.cuh)
 firtune_layer(ft_tuner tuner USES ft_measure)
@@ -113,6 +104,9 @@ target_link_libraries(upsample PRIVATE firtune::selector firtune_warnings)
 add_executable(firtune_host_bench experiments/host/calls.cpp $<$<BOOL:${FIRTUNE_CUDA}>:experiments/host/launch.cpp>)
 target_link_libraries(firtune_host_bench PRIVATE firtune::selector ft_selector benchmark::benchmark_main
                       firtune_warnings $<$<BOOL:${FIRTUNE_CUDA}>:cuda::headers>)
+
+add_executable(firtune_rule_sweep rules/sweep.cpp)
+target_link_libraries(firtune_rule_sweep PRIVATE ft_tuner firtune_warnings)
 
 if(FIRTUNE_INSTALL)
   include(cmake/install.cmake)

@@ -10,7 +10,6 @@
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/precompile.hpp"
 #include "reports/text.hpp"
-#include "selector/builtin_table.hpp"
 #include "tuner/precompile.hpp"
 
 namespace ft {
@@ -54,7 +53,6 @@ Exit run_info(const CommonArguments& common) {
                            {"cache", options.cache_dir.empty() ? "none" : options.cache_dir.string()},
                            {"table", describe_table(path.empty() ? "none (--table, or FIRTUNE_TABLE)" : path,
                                                     load_table(common))},
-                           {"", describe_table("built in", builtin_table())},
                            {"suites", join(bundled_suites(), ", ")}});
   print(columns(rows, "ll"));
   return kSuccess;

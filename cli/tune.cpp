@@ -119,18 +119,13 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
          return clock() > kGrace * arguments.budget.value_or(HUGE_VAL);
        }}};
   const DeviceInfo& device = evaluator.device();
-  const Selector without_table{catalog, {}, device_options(common, catalog)};
-  const auto untuned = [&](const Problem& problem) {
-    return without_table.lookup().choose_config(problem, device, common.allow_nondeterministic);
-  };
   const TuneOptions options{.table = arguments.output,
                             .filter = parse_filter(arguments.family, arguments.set, all, catalog, device),
                             .search = search,
                             .budget_seconds = arguments.budget,
                             .clock = clock,
                             .allow_nondeterministic = common.allow_nondeterministic,
-                            .thin = arguments.thin,
-                            .untuned = untuned};
+                            .thin = arguments.thin};
 
   int skipped = 0;
   int late = 0;

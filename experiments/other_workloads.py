@@ -15,13 +15,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from untuned import firtune, median_times
+from untuned import explain, median_times
 
 MAX_LOSS = 0.05
-
-
-def explain(*words: str) -> dict[str, dict[str, Any]]:
-    return {row["name"]: row for row in json.loads(firtune("explain", "--json", *words))["workloads"]}
 
 
 def times_over_default(names: list[str], *words: str) -> dict[str, float]:
@@ -51,12 +47,12 @@ def main() -> int:
     workloads = [*arguments.suites, *arguments.also]
     tuned = explain(*arguments.suites, f"--table={arguments.table}")
     untuned = explain(*workloads)
-    if not any(row["match"] == "exact" and row != untuned[name] for name, row in tuned.items()):
+    if not any(row["match"] == "exact" for row in tuned.values()):
         parser.error(f"{arguments.table} has no entry for these suites on this device: tune them first.")
     parts = {suite: [row["problem"] for row in explain(suite).values()] for suite in arguments.suites}
     parts["all"] = [problem for part in parts.values() for problem in part]
     # Over the default rule's time, by workload and configuration.
-    times = {(name, row["config"]): 1.0 for name, row in untuned.items() if row["match"] == "default"}
+    times: dict[tuple[str, str], float] = {}
 
     def measure(rows: dict[str, dict[str, Any]], *words: str) -> None:
         new = [name for name, row in rows.items() if (name, row["config"]) not in times]
@@ -72,14 +68,11 @@ def main() -> int:
             outside = {name: row for name, row in chosen.items() if row["problem"] not in problems}
             changed = {name: row for name, row in outside.items() if row["config"] != untuned[name]["config"]}
             measure(changed, f"--table={table}")
-        measure({name: untuned[name] for name in changed})
 
         speeds = dict.fromkeys(outside, 1.0)
         for name, row in changed.items():
-            speeds[name] = times[name, untuned[name]["config"]] / times[name, row["config"]]
-            print(
-                f"  {name}  {speeds[name]:.1%}  from {row.get('entry', {}).get('name', 'the default rule')}"
-            )
+            speeds[name] = 1 / times[name, row["config"]]
+            print(f"  {name}  {speeds[name]:.1%}  from {row['entry']['name']}")
         mean, worst = statistics.geometric_mean(speeds.values() or [1]), min(speeds.values(), default=1)
         print(
             f"{suite}: {len(changed)} of {len(outside)} other workloads change; "

@@ -2,8 +2,8 @@
 
     python3 experiments/untuned.py WORKLOADS... --table TABLE
 
-TABLE is what `firtune tune` wrote for those workloads on this device. They are timed with it, with no table
-but the built-in one, and by the default rules alone.
+TABLE is what `firtune tune` wrote for those workloads on this device. They are timed with it, and by the
+default rules in the same process.
 """
 
 import argparse
@@ -12,8 +12,9 @@ import os
 import statistics
 import subprocess
 import tempfile
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 PROGRAM = (
     Path(os.environ.get("FIRTUNE_BUILD", Path(__file__).resolve().parent.parent / "build")) / "bin/firtune"
@@ -27,10 +28,8 @@ def firtune(*words: str) -> str:
     ).stdout
 
 
-def matches(*words: str) -> dict[str, str]:
-    return {
-        row["name"]: row["match"] for row in json.loads(firtune("explain", "--json", *words))["workloads"]
-    }
+def explain(*words: str) -> dict[str, dict[str, Any]]:
+    return {row["name"]: row for row in json.loads(firtune("explain", "--json", *words))["workloads"]}
 
 
 def median_times(roles: str, *words: str) -> dict[str, float]:
@@ -62,24 +61,19 @@ def main() -> None:
     arguments = parser.parse_args()
 
     with_table = [*arguments.workloads, "--table", arguments.table]
-    if missing := [name for name, match in matches(*with_table).items() if match != "exact"]:
+    tuned = explain(*with_table)
+    if missing := [name for name, row in tuned.items() if row["match"] != "exact"]:
         parser.error(f"{arguments.table} has no entry for {missing[0]} on this device: tune it first.")
-    found = matches(*arguments.workloads)
-    tuned = median_times("selected", *with_table)
-    untuned = median_times("selected|default", *arguments.workloads)
-
-    shares = {
-        role: {name: tuned[f"{name}/selected"] / untuned[f"{name}/{role}"] for name in found}
-        for role in ("selected", "default")
-    }
-    for name, match in found.items():
-        print(
-            f"{name}  {match}  selected {shares['selected'][name]:.1%}  default {shares['default'][name]:.1%}"
-        )
-    print(", ".join(f"{count} {match}" for match, count in sorted(Counter(found.values()).items())))
-    for role, of_each in shares.items():
-        mean = statistics.geometric_mean(of_each.values())
-        print(f"{role}: {mean:.1%} of the tuned speed, and at worst {min(of_each.values()):.1%}")
+    times = median_times("selected|default", *with_table)
+    shares = defaultdict(list)
+    for name, row in tuned.items():
+        share = times[f"{name}/selected"] / times[f"{name}/default"]
+        print(f"{name}  {share:.1%}")
+        for group in row["problem"]["op"], "all":
+            shares[group].append(share)
+    for group, found in sorted(shares.items()):
+        mean = statistics.geometric_mean(found)
+        print(f"{group}: {mean:.1%} of the tuned speed, and at worst {min(found):.1%}")
 
 
 if __name__ == "__main__":

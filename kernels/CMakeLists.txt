@@ -2,7 +2,7 @@ firtune_layer(ft_kernels kernels RECURSE USES ft_operators ft_device hwy::hwy)
 
 # NVRTC compiles the .cuh files. The rest give the CPU families their fingerprints, and tell --kernel-dir
 # which .cuh files the host was built with.
-firtune_embed(ft_kernels embedded_kernels kernels/*.cuh kernels/*.hpp kernels/*.cpp)
+firtune_embed(ft_kernels embedded_kernels kernels/*.cuh kernels/*.hpp kernels/*.cpp kernels/*.rule)
 
 # Sample positions are defined operation by operation in float32, so nothing here may be fused.
 target_compile_options(ft_kernels PRIVATE -ffp-contract=off)

@@ -4,8 +4,6 @@
 
 namespace ft {
 
-std::span<const EmbeddedFile> embedded_kernels();
-
 std::vector<Family> upfirdn2d_families();
 std::vector<Family> interpolate_families();
 std::vector<Family> filtered_snake_families();

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <stdexcept>
 #include <unordered_set>
 
 #include "core/text.hpp"
 #include "device/fork.hpp"
+#include "kernels/default_rule.hpp"
 
 namespace ft {
 namespace {
@@ -110,9 +112,17 @@ Recipe Catalog::lower(const Config& config, const Problem& problem, const Device
 }
 
 Config Catalog::default_config(const Problem& problem, const DeviceInfo& device) const {
-  for (const Family* family : families(problem, device.identity.kind)) {
+  const std::vector<const Family*> all = families(problem, device.identity.kind);
+  const DefaultRule* rule = all.empty() ? nullptr : all.front()->rule;
+  const Facts facts = rule == nullptr ? Facts{} : rule->facts(problem);
+  std::multimap<int, const Family*> by_cost;  // equals stay in their order
+  for (const Family* family : all)
+    by_cost.emplace(rule == nullptr ? 0 : rule->cost(facts, family->name).value_or(INT_MAX), family);
+  for (const auto& [cost, family] : by_cost) {
     if (family->why_unsupported(problem) || !family->default_if(problem)) continue;
-    if (auto config = default_of(*family, problem, device)) return *std::move(config);
+    const Space space = family->space(problem, device);
+    if (const std::optional<Parameters> start = space.default_point())
+      return {family->name, rule == nullptr ? *start : rule->adjusted(facts, family->name, space, *start)};
   }
   throw std::logic_error{"no family applies to " + problem.class_label()};
 }

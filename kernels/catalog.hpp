@@ -12,6 +12,9 @@
 
 namespace ft {
 
+// Where the sweeps ran that the default rules come from.
+inline constexpr std::string_view kRulesArchitecture = "sm_90";
+
 // Narrows a sweep.
 struct SweepFilter {
   std::string family_glob = "*";
@@ -20,8 +23,8 @@ struct SweepFilter {
 
 class Catalog {
  public:
-  // In order of preference: a problem's default comes from the first family that supports it and whose
-  // `default_if` holds.
+  // A problem's default comes from the first family that supports it and whose `default_if` holds: in this
+  // order, or in that of their rule.
   Catalog(Operators operators, std::vector<Family> families, Sources sources);
 
   [[nodiscard]] const Operators& operators() const { return operators_; }
@@ -70,6 +73,9 @@ class Catalog {
 
 // For a configuration whose family the catalog lacks.
 std::string why_missing(const Config& config);
+
+// The files of kernels/, as they were at the build.
+std::span<const EmbeddedFile> embedded_kernels();
 
 // The families of this release, and their embedded sources.
 std::vector<Family> builtin_families();

@@ -12,6 +12,8 @@
 
 namespace ft {
 
+class DefaultRule;
+
 // Its functions are pure, and are called only for problems of its operators.
 struct Family {
   std::string name;                    // unique among the families of one operator on one kind of device
@@ -29,9 +31,11 @@ struct Family {
   std::function<Space(const Problem&, const DeviceInfo&)> space;
   // For a supported problem and a valid point of its space.
   std::function<Recipe(const Problem&, const Parameters&, const DeviceInfo&)> lower;
-  // For a supported problem. Where it is false, the family is swept like any other, but a later one gives the
+  // For a supported problem. Where it is false, the family is swept like any other, but another gives the
   // default. An operator's list of families sets it.
   std::function<bool(const Problem&)> default_if = [](const Problem&) { return true; };
+  // Where there is one, it picks the default among the families that point to it.
+  const DefaultRule* rule = nullptr;
 };
 
 // Begins the name of each family that comes from a user's file, so that no release's own can be taken for it.

@@ -10,7 +10,6 @@
 #include "core/text.hpp"
 #include "device/cards.hpp"
 #include "formats/records.hpp"
-#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -21,13 +20,12 @@ std::vector<int> shared_kib(int capability) {
   return {99, 163, 227, 327};
 }
 
-// All cards would take too long. These differ in what the rules ask about, and sm_90 has the built-in table.
+// All cards would take too long. These differ in what the rules ask about.
 KernelSet untuned_kernels(const Problem& problem, const Catalog& catalog, int capability) {
-  const Lookup untuned{catalog, {}, {}, builtin_table_for};
   KernelSet kernels;
   std::set<std::string> configs;
   for (const DeviceInfo& card : cards_of(capability, "", {1, 4, 16, 64, 256})) {
-    const Config config = untuned.choose_config(problem, card, false);
+    const Config config = catalog.default_config(problem, card);
     if (configs.insert(to_string(config)).second) add_kernels(catalog.lower(config, problem, card), kernels);
   }
   return kernels;

@@ -80,8 +80,8 @@ double squared_distance(std::span<const double> a, std::span<const double> b) {
   return sum;
 }
 
-Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn, Fallback fallback)
-    : catalog_{catalog}, table_{std::move(table)}, fallback_{std::move(fallback)}, warn_{warn} {
+Lookup::Lookup(const Catalog& catalog, Table table, const Warn& warn)
+    : catalog_{catalog}, table_{std::move(table)}, warn_{warn} {
   std::vector<std::string> retired;
   std::set<std::string> not_loaded;
   for (const DeviceTable& section : table_.devices) {
@@ -128,27 +128,16 @@ Config Lookup::choose_config(const Problem& problem, const DeviceInfo& device,
 
 std::optional<Lookup::EntryRef> Lookup::find_entry(const Problem& problem, const DeviceInfo& device,
                                                    bool allow_nondeterministic) const {
-  const auto usable = [&](const EntryRef& ref) {
-    return can_run(ref, problem, device, allow_nondeterministic);
-  };
-  // The entry must compile to the same kernels here. Its time says little about others, and a precompiled
-  // cache would lack them.
-  const std::optional<EntryRef> tuned = from_table(problem, device.identity, [&](const EntryRef& ref) {
-    return resembles(ref.entry->problem, problem, reach_of(*ref.entry, device)) && usable(ref) &&
+  const bool has_own_rule = device.identity.architecture == kRulesArchitecture;
+  return from_table(problem, device.identity, [&](const EntryRef& ref) {
+    // What was measured on this architecture says more than an entry from another.
+    if (has_own_rule && ref.section->device.architecture != kRulesArchitecture) return false;
+    // The entry must compile to the same kernels here. Its time says little about others, and a precompiled
+    // cache would lack them.
+    return resembles(ref.entry->problem, problem, reach_of(*ref.entry, device)) &&
+           can_run(ref, problem, device, allow_nondeterministic) &&
            keeps_kernels(*ref.entry, problem, device);
   });
-  if (tuned && tuned->entry->problem == problem && tuned->section->device.same_model(device.identity))
-    return tuned;
-
-  const std::optional<EntryRef> built_in = from_fallback(problem, device.identity, usable);
-  if (!tuned || !built_in) return tuned ? tuned : built_in;
-  const auto distance = [&](const EntryRef& ref) {
-    return squared_distance(ref.entry->problem.features(), problem.features());
-  };
-  const bool built_in_wins = built_in->entry->problem == problem ||
-                             tuned->section->device.architecture != device.identity.architecture ||
-                             distance(*built_in) < distance(*tuned);
-  return built_in_wins ? built_in : tuned;
 }
 
 std::optional<Choice> Lookup::nearest_checked(const Problem& problem, const DeviceInfo& device,
@@ -261,26 +250,6 @@ std::optional<Lookup::EntryRef> Lookup::from_table(const Problem& problem, const
   return best;
 }
 
-std::optional<Lookup::EntryRef> Lookup::from_fallback(const Problem& problem, const DeviceIdentity& device,
-                                                      const Usable& usable) const {
-  if (!fallback_ || device.kind != DeviceKind::cuda) return {};
-  const std::vector<double> features = problem.features();
-  std::optional<EntryRef> best;
-  std::pair<bool, double> least;  // whether the problem differs, and how far
-  for (const DeviceTable& section : fallback_(problem).devices) {
-    if (section.device.architecture != device.architecture) continue;
-    for (const TableEntry& entry : section.entries) {
-      if (!resembles(entry.problem, problem)) continue;
-      const std::pair rank{entry.problem != problem, squared_distance(entry.problem.features(), features)};
-      const EntryRef ref{&entry, &section, /*from_fallback=*/true};
-      if ((best && rank >= least) || !usable(ref)) continue;
-      best = ref;
-      least = rank;
-    }
-  }
-  return best;
-}
-
 Choice Lookup::choice_of(const EntryRef& ref, const Problem& problem, const DeviceInfo& device) const {
   const TableEntry& entry = *ref.entry;
   const bool checked = ref.section->device.architecture == device.identity.architecture &&
@@ -291,8 +260,7 @@ Choice Lookup::choice_of(const EntryRef& ref, const Problem& problem, const Devi
           .match = ref.section->device.same_model(device.identity) ? on_this_device : Match::other_device,
           .checked = checked,
           .entry = &entry,
-          .entry_device = &ref.section->device,
-          .from_fallback = ref.from_fallback};
+          .entry_device = &ref.section->device};
 }
 
 }  // namespace ft

@@ -29,7 +29,6 @@ struct Choice {
   bool checked = false;
   const TableEntry* entry = nullptr;  // both null for the default rule
   const DeviceIdentity* entry_device = nullptr;
-  bool from_fallback = false;
 };
 
 // Why this release cannot use the entry: it has failed a check, or the release lacks the family, or one of
@@ -42,15 +41,12 @@ double squared_distance(std::span<const double> a, std::span<const double> b);
 
 class Lookup {
  public:
-  // Gives the entries of the problem's class, in a table that outlives the lookup.
-  using Fallback = std::function<const Table&(const Problem&)>;
-
   // Retired entries are left out with one warning.
-  Lookup(const Catalog& catalog, Table table, const Warn& warn, Fallback fallback = {});
+  Lookup(const Catalog& catalog, Table table, const Warn& warn);
   Lookup(const Lookup&) = delete;
   Lookup& operator=(const Lookup&) = delete;
 
-  // The table's exact entry for this model; else the nearest entry, of the table or the fallback, among those
+  // The table's exact entry for this model; else the nearest entry among those
   // that resemble the problem; else the default rule. docs/reference/selector.md has the order. A
   // configuration that has failed a check is never chosen; if that leaves none, it throws InputError.
   [[nodiscard]] Choice choose(const Problem& problem, const DeviceInfo& device,
@@ -73,7 +69,6 @@ class Lookup {
   struct EntryRef {
     const TableEntry* entry;
     const DeviceTable* section;
-    bool from_fallback = false;
   };
 
   // The entries of one class in one section, in the table's order.
@@ -90,8 +85,6 @@ class Lookup {
                                                    bool allow_nondeterministic) const;
   [[nodiscard]] std::optional<EntryRef> from_table(const Problem& problem, const DeviceIdentity& device,
                                                    const Usable& usable) const;
-  [[nodiscard]] std::optional<EntryRef> from_fallback(const Problem& problem, const DeviceIdentity& device,
-                                                      const Usable& usable) const;
   [[nodiscard]] Config default_config(const Problem& problem, const DeviceInfo& device) const;
   [[nodiscard]] bool can_run(const EntryRef& ref, const Problem& problem, const DeviceInfo& device,
                              bool allow_nondeterministic) const;
@@ -105,7 +98,6 @@ class Lookup {
 
   const Catalog& catalog_;
   Table table_;
-  Fallback fallback_;
   Warn warn_;
   mutable std::atomic<bool> warned_of_change_{false};
   std::unordered_map<std::string, std::vector<EntryRef>> by_problem_;

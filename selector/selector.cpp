@@ -6,7 +6,6 @@
 #include "device/cpu/cpu_device.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/range.hpp"
-#include "selector/builtin_table.hpp"
 
 namespace ft {
 namespace {
@@ -77,7 +76,7 @@ Selector::Selector(const Catalog& catalog, Table table, DeviceOptions options, s
     : catalog_{catalog},
       options_{std::move(options)},
       table_name_{std::move(table_name)},
-      lookup_{catalog, std::move(table), options_.warn, builtin_table_for} {
+      lookup_{catalog, std::move(table), options_.warn} {
   options_.sources = catalog.sources();
 }
 
@@ -98,7 +97,7 @@ std::shared_ptr<const SelectedPlan> Selector::plan(const Problem& problem, Devic
                     problem.class_label(), to_string(problem.shape()), name_of(choice.match),
                     device.info().identity.architecture)};
   }
-  const std::string table = choice.entry == nullptr ? "" : choice.from_fallback ? "built-in" : table_name_;
+  const std::string table = choice.entry == nullptr ? "" : table_name_;
   return std::make_shared<SelectedPlan>(problem, choice, device,
                                         catalog_.lower(choice.config, problem, device.info()), table);
 }

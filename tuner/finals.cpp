@@ -22,9 +22,7 @@ constexpr double kLeastNoise = 0.005;
 using Times = std::map<std::size_t, std::vector<double>>;  // by finalist
 
 // A candidate with precedence wins unless it is clearly beaten. Higher goes first, and 0 is none.
-int precedence_of(const Candidate& one) {
-  return one.is_incumbent ? 3 : one.is_untuned ? 2 : one.is_default ? 1 : 0;
-}
+int precedence_of(const Candidate& one) { return one.is_incumbent ? 2 : one.is_default ? 1 : 0; }
 
 class Finals {
  public:

@@ -28,7 +28,7 @@ struct SearchResult {
 // From the sweep's times alone. None where no candidate can win.
 std::optional<std::size_t> likely_winner(const std::vector<Measured>& measured);
 
-// The incumbent stays unless it is clearly beaten, and the default and the untuned choice unless they are
+// The incumbent stays unless it is clearly beaten, and the default unless it is
 // beaten by more than the noise. A disturbed time beats nothing. After a sweep that was cut short, their
 // only rival is the likely winner, and there are fewer rounds.
 SearchResult hold_finals(const Problem& problem, std::vector<Measured> measured, bool cut_short,

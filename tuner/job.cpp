@@ -58,13 +58,10 @@ std::vector<Candidate> Job::candidates() const {
   std::optional<Config> incumbent;
   if (const auto old = context_.incumbents.find(problem_key(problem)); old != context_.incumbents.end())
     incumbent = old->second.config;
-  const std::optional<Config> untuned = options.thin ? std::nullopt : options.untuned(problem);
   std::vector<Config> configs = catalog.candidates(problem, device, options.filter);
-  for (const std::optional<Config>& config : {untuned, incumbent}) {
-    if (config && std::ranges::count(configs, *config) == 0 &&
-        !catalog.why_cannot_run(*config, problem, device))
-      configs.push_back(*config);
-  }
+  if (incumbent && std::ranges::count(configs, *incumbent) == 0 &&
+      !catalog.why_cannot_run(*incumbent, problem, device))
+    configs.push_back(*incumbent);
 
   // A narrowed sweep may keep a nondeterministic entry even without --allow-nondeterministic.
   const bool narrowed = options.filter.family_glob != "*" || !options.filter.values.empty();
@@ -77,8 +74,7 @@ std::vector<Candidate> Job::candidates() const {
          .is_default = candidates.empty(),
          .is_stock = config == stock,
          .may_win = deterministic || options.allow_nondeterministic || (narrowed && config == incumbent),
-         .is_incumbent = config == incumbent,
-         .is_untuned = config == untuned});
+         .is_incumbent = config == incumbent});
   }
   return candidates;
 }

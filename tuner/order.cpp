@@ -37,7 +37,7 @@ SweepOrder::SweepOrder(const std::vector<Candidate>& candidates, const SearchOpt
     : candidates_{candidates}, options_{options}, taken_(candidates.size()), guesses_(candidates.size()) {
   if (options.strategy == Strategy::exhaustive) options_.limit = candidates.size();
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (candidates[i].is_default || candidates[i].is_stock || candidates[i].is_untuned) take(i);
+    if (candidates[i].is_default || candidates[i].is_stock) take(i);
   }
   if (options.strategy == Strategy::local) {
     std::set<std::string> families;

@@ -20,10 +20,9 @@ struct Candidate {
   bool is_stock = false;
   bool may_win = true;        // if false, it is measured only to be shown
   bool is_incumbent = false;  // the table has it for this problem now
-  bool is_untuned = false;    // the selector gives it where there is no table
 
   // Measured whatever the strategy and the budget.
-  [[nodiscard]] bool required() const { return is_default || is_stock || is_incumbent || is_untuned; }
+  [[nodiscard]] bool required() const { return is_default || is_stock || is_incumbent; }
 };
 
 enum class Strategy {

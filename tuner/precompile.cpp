@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "selector/builtin_table.hpp"
 #include "selector/coverage.hpp"
 
 namespace ft {
@@ -28,8 +27,7 @@ std::vector<DeviceInfo> all_cards(const Architecture& architecture, const Table&
 std::vector<GpuKernel> kernels_to_precompile(const std::vector<Workload>& workloads, const Catalog& catalog,
                                              const Table& table, const Architecture& architecture,
                                              bool allow_nondeterministic, const Warn& warn) {
-  const Lookup tuned{catalog, table, warn, builtin_table_for};
-  const Lookup untuned{catalog, {}, warn, builtin_table_for};
+  const Lookup tuned{catalog, table, warn};
   const std::vector<DeviceInfo> cards = all_cards(architecture, table);
   KernelSet kernels;
   std::set<std::string> classes;
@@ -38,7 +36,7 @@ std::vector<GpuKernel> kernels_to_precompile(const std::vector<Workload>& worklo
     classes.insert(problem.class_label());
     for (const DeviceInfo& card : cards) {
       // A program that may take nondeterministic kernels may also plan without them.
-      std::vector<Config> configs{untuned.choose_config(problem, card, false)};
+      std::vector<Config> configs{catalog.default_config(problem, card)};
       for (const bool nondeterministic : std::set{false, allow_nondeterministic})
         configs.push_back(tuned.choose_config(problem, card, nondeterministic));
       configs.erase(std::unique(configs.begin(), configs.end()), configs.end());

@@ -25,8 +25,6 @@ struct TuneOptions {
   RunClock clock = [] { return 0.0; };  // needed with a budget
   bool allow_nondeterministic = false;
   bool thin = false;  // see thin.hpp; not with a budget
-  // What the selector gives for a problem where there is no table.
-  std::function<std::optional<Config>(const Problem&)> untuned = [](const Problem&) { return std::nullopt; };
 };
 
 // What becomes of the entry that the table had for a workload.

@@ -9,7 +9,7 @@
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/cuda_plan.hpp"
 #include "operators/upfirdn2d.hpp"
-#include "selector/builtin_table.hpp"
+#include "selector/builtin_catalog.hpp"
 
 namespace ft {
 namespace {

@@ -1,6 +1,7 @@
 // The families of filtered_lrelu and its derivatives.
 
-#include "kernels/family.hpp"
+#include "kernels/default_rule.hpp"
+#include "operators/filtered_lrelu.hpp"
 
 namespace ft {
 
@@ -11,10 +12,23 @@ Family filtered_lrelu_march();
 Family filtered_lrelu_direct();
 Family filtered_lrelu_cpu_tiled();
 
-// On each device, the default is the first that supports the problem.
+namespace {
+
+Facts facts_of(const Problem& problem) {
+  const auto& op = problem.as<FilteredLrelu>();
+  return {{"backward", op.backward()},
+          {"state", op.state || !op.forward()},
+          {"up", op.up},
+          {"down", op.down},
+          {"separable", op.up_filter.size() < 2 && op.down_filter.size() < 2}};
+}
+
+}  // namespace
+
 std::vector<Family> filtered_lrelu_families() {
-  return {filtered_lrelu_tensor_core(), filtered_lrelu_march(), filtered_lrelu_tiled(),
-          filtered_lrelu_direct(), filtered_lrelu_cpu_tiled()};
+  static const auto& rule = *new DefaultRule{"filtered_lrelu", facts_of};
+  return rule.govern({filtered_lrelu_tensor_core(), filtered_lrelu_march(), filtered_lrelu_tiled(),
+                      filtered_lrelu_direct(), filtered_lrelu_cpu_tiled()});
 }
 
 }  // namespace ft

@@ -1,6 +1,7 @@
 // The families of filtered_snake and its backward.
 
-#include "kernels/family.hpp"
+#include "kernels/default_rule.hpp"
+#include "operators/filtered_snake.hpp"
 
 namespace ft {
 
@@ -9,9 +10,21 @@ Family filtered_snake_warp();
 Family filtered_snake_tiled();
 Family filtered_snake_cpu_tiled();
 
-// On each device, the default is the first that supports the problem.
+namespace {
+
+Facts facts_of(const Problem& problem) {
+  const auto& op = problem.as<FilteredSnake>();
+  return {{"backward", op.backward},
+          {"ratio", op.ratio},
+          {"batch", problem.input().batch()},
+          {"channel_samples", problem.input().batch() * problem.input().width()}};
+}
+
+}  // namespace
+
 std::vector<Family> filtered_snake_families() {
-  return {filtered_snake_warp(), filtered_snake_tiled(), filtered_snake_cpu_tiled()};
+  static const auto& rule = *new DefaultRule{"filtered_snake", facts_of};
+  return rule.govern({filtered_snake_warp(), filtered_snake_tiled(), filtered_snake_cpu_tiled()});
 }
 
 }  // namespace ft

@@ -1,9 +1,8 @@
-// The families of interpolate and its backward, and the rule that picks the default among them.
+// The families of interpolate and its backward, and what their defaults go by.
 
 #include <algorithm>
 
-#include "kernels/common/views.hpp"
-#include "kernels/family.hpp"
+#include "kernels/default_rule.hpp"
 #include "kernels/interpolate/images.hpp"
 #include "kernels/interpolate/matrix.hpp"
 
@@ -16,6 +15,7 @@ Family interpolate_march_two_stage();
 Family interpolate_march();
 Family interpolate_gather_patch();
 Family interpolate_gather_long();
+Family interpolate_two_pass();
 Family interpolate_atomic_float32();
 Family interpolate_stock();
 Family interpolate_nearest_volume();
@@ -31,60 +31,44 @@ Family banded_cpu_rows(std::vector<std::string> operators);
 
 namespace {
 
-// Its threads share the work out further than a march's. That pays in small problems, and over very long
-// bands if each load is 16 bytes.
-bool prefer_gather_two_stage(const Problem& problem) {
-  const AxisRule y{problem, Side::y};
-  const int vector = problem.input().vector_bytes(3);
-  if (y.step < 3 || y.reach(1) <= 12) return false;
-  if (y.step <= 12) return vector >= 4 && problem.bytes() < 16 << 20;
-  return vector == 16 || y.step > 48 || problem.bytes() < 16 << 20;
+// Single images come in all sizes, and each new kernel costs a compile. Below this size, the best kernel
+// would save less than a call costs the host.
+bool wants_few_kernels(const Problem& problem) {
+  return problem.input().planes() <= 4 && problem.bytes() < 8 << 20 && has_irregular_ratios(problem);
 }
 
-// Where a patch's bands overlap so much that a plain march loads each input several times. Large
-// channels-last tensors have threads enough to hide that.
-bool prefer_march_two_stage(const Problem& problem) {
+Facts facts_of(const Problem& problem) {
   const AxisRule x{problem, Side::x};
   const AxisRule y{problem, Side::y};
-  const bool planar = problem.layout() == Layout::nchw;
-  if (y.step < 3 || y.reach(1) <= 4 || problem.bytes() < (planar ? 1 : 3) << 20) return false;
-  // With few channels, its threads still load adjacent elements, as in planar rows.
-  const bool flat = most_channel_lanes(problem) == 1;
-  // With more, a long band makes a tile mostly halo, and sooner where a row takes several tiles.
-  const bool whole_rows = x.inputs <= 72;
-  const std::int64_t band = std::max(x.reach(1), y.reach(1));
-  if (!flat && band > (whole_rows ? 48 : 32)) return false;
-  if (band > (planar ? 8 : 20)) return true;
-  // A plain march would load such rows a lone 16-bit element at a time, and far apart.
-  if (planar && problem.input().vector_bytes(3) == 2 && problem.bytes() >= 16 << 20) return true;
-  return (y.op.taps() >= 4 || y.reach(1) >= 12) && (flat || problem.bytes() < (whole_rows ? 32 : 24) << 20);
+  return {{"backward", x.op.backward},
+          {"taps", x.op.taps()},
+          {"antialias", x.op.antialias},
+          {"step_x", x.step},
+          {"step_y", y.step},
+          {"step_z", AxisRule{problem, Side::z}.step},
+          {"band_x", x.reach(1)},
+          {"band_y", y.reach(1)},
+          {"window", gather_window(problem)},
+          {"rank", problem.shape().rank()},
+          {"irregular", has_irregular_ratios(problem)},
+          {kFewKernels, wants_few_kernels(problem)}};
 }
 
-// Shrinking, where so few outputs share an input that a patch costs no more.
-bool shares_little(const Problem& problem) {
-  const AxisRule y{problem, Side::y};
-  if (y.step < 1 || (y.is_identity() && AxisRule{problem, Side::x}.step < 1)) return false;
-  if (!y.op.backward && !y.op.antialias && y.op.mode != Mode::area)
-    return static_cast<double>(y.reach(1)) <= 1.5 * y.step;
-  const bool cheap_loads = problem.layout() == Layout::nhwc ||
-                           (problem.input().vector_bytes(3) == 16 && problem.bytes() < 16 << 20);
-  return y.op.taps() <= 2 && y.reach(1) <= 8 && cheap_loads;
+// A march needs other kernels for each ratio.
+bool prefer_march(const Problem& problem) { return !wants_few_kernels(problem); }
+
+// So does this, where it would take short bands from gather_patch.
+bool prefer_gather_long(const Problem& problem) {
+  return !wants_few_kernels(problem) || gather_window(problem) > 100;
 }
 
-// A march takes a few microseconds to get going, and narrow rows leave its warps ragged.
-bool prefer_march(const Problem& problem) {
-  const AxisRule x{problem, Side::x};
-  const std::int64_t band = AxisRule{problem, Side::y}.reach(1);
-  const bool planar = problem.layout() == Layout::nchw;
-  if (x.op.is_nearest() || x.step == 1 || shares_little(problem)) return false;
-  if (planar && band <= 4 && problem.output().width() < 24) return false;
-  const bool light = size_of(problem.dtype()) > 2 && !x.op.antialias && (planar || band < 8);
-  return problem.bytes() >= (light ? 6 : 3) << 20;
-}
-
-// Channels-last threads gain from sharing a sum at shorter bands, since each still loads whole vectors.
+// Larger pictures that grow keep to the march, which is nearly always the faster there, and so need one set
+// of kernels for all sizes.
 bool prefer_gather_patch(const Problem& problem) {
-  return problem.layout() == Layout::nchw || gather_window(problem) <= 100;
+  const AxisRule x{problem, Side::x};
+  const bool grows = x.step < 1 && AxisRule{problem, Side::y}.step < 1;
+  return !grows || x.op.taps() < 2 || problem.input().channels() > 4 || problem.bytes() < 8 << 20 ||
+         !has_irregular_ratios(problem);
 }
 
 // Fewer channels leave most of a vector empty.
@@ -131,16 +115,18 @@ bool prefer_cpu_scatter(const Problem& problem) {
 
 }  // namespace
 
-// On each device, the default is the first that supports the problem and whose condition holds.
+// On the CPU, the default is the first that supports the problem and whose condition holds.
 std::vector<Family> interpolate_families() {
   const std::vector<std::string> operators{"interpolate", "interpolate_backward"};
-  return {
+  static const auto& rule = *new DefaultRule{"interpolate", facts_of};
+  return rule.govern({
       on_images(interpolate_nearest()),
-      on_images(default_if(prefer_gather_two_stage, interpolate_gather_two_stage())),
-      on_images(default_if(prefer_march_two_stage, interpolate_march_two_stage())),
+      on_images(interpolate_gather_two_stage()),
+      on_images(interpolate_march_two_stage()),
       on_images(default_if(prefer_march, interpolate_march())),
       on_images(default_if(prefer_gather_patch, interpolate_gather_patch())),
-      on_images(interpolate_gather_long()),
+      on_images(default_if(prefer_gather_long, interpolate_gather_long())),
+      on_images(interpolate_two_pass()),
       interpolate_nearest_volume(),
       interpolate_volume(),
       on_images(interpolate_atomic_float32()),
@@ -154,7 +140,7 @@ std::vector<Family> interpolate_families() {
       on_images(interpolate_cpu_gather_long()),
       interpolate_cpu_volume(),
       on_images(interpolate_cpu_stock()),
-  };
+  });
 }
 
 }  // namespace ft

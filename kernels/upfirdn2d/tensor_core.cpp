@@ -144,8 +144,6 @@ Recipe lower(const Problem& problem, const Parameters& v, const DeviceInfo& devi
 
 }  // namespace
 
-int tensor_core_weight_registers(const Problem& problem) { return Matrix{problem}.registers(); }
-
 Family upfirdn2d_tensor_core() {
   return {.name = "tensor_core",
           .operators = {"upfirdn2d"},

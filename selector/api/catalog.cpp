@@ -1,5 +1,5 @@
 #include "selector/api/calls.hpp"
-#include "selector/builtin_table.hpp"
+#include "selector/builtin_catalog.hpp"
 
 namespace ft {
 

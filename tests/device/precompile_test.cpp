@@ -10,7 +10,7 @@
 #include "device/cuda/compiler.hpp"
 #include "formats/workloads.hpp"
 #include "operators/builtin.hpp"
-#include "selector/builtin_table.hpp"
+#include "selector/builtin_catalog.hpp"
 #include "selector/coverage.hpp"
 #include "selector/selector.hpp"
 #include "tests/cli/tuning.hpp"
@@ -25,8 +25,7 @@ namespace fs = std::filesystem;
 using testing::ThrowsMessage;
 
 // Its default depends on the number of multiprocessors.
-constexpr const char* kResize =
-    "'op':'interpolate','mode':'bicubic','layout':'nhwc','shape':[1,128,40,40],'size':[96,96]";
+constexpr const char* kSignal = "'op':'filtered_snake','shape':[2,80,8192]";
 
 class Precompile : public Tuning {
  protected:
@@ -70,7 +69,7 @@ class Precompile : public Tuning {
 };
 
 TEST_F(Precompile, ServesCardsOfAnySizeWithNoNvrtcAndNoWrites) {
-  file = workloads({small(64), kResize});
+  file = workloads({small(64), kSignal});
   const Finished run = precompile();
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, Says("2 workload(s) for sm_90", "a driver for CUDA 1"));
@@ -137,7 +136,7 @@ TEST_F(Precompile, AKernelThatIsMissingOrDamagedIsAnErrorWithTheRemedy) {
   Compiler compiler{without_nvrtc(), 90, 13};
   const auto refused = ThrowsMessage<NoDevice>(Says(folder, "firtune precompile", "/nowhere/libnvrtc.so"));
   const GpuKernel present = chosen(card()).at(0);
-  file = workloads({kResize});
+  file = workloads({kSignal});
   EXPECT_THAT([&] { compiler.code(chosen(card()).at(0)); }, refused);
   for (const auto& entry : fs::directory_iterator{folder + "/sm_90"}) fs::resize_file(entry, 100);
   EXPECT_THAT([&] { compiler.code(present); }, refused);

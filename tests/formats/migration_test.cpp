@@ -4,7 +4,7 @@
 
 #include "formats/journal.hpp"
 #include "formats/table.hpp"
-#include "selector/builtin_table.hpp"
+#include "selector/builtin_catalog.hpp"
 #include "selector/lookup.hpp"
 #include "tests/support/problems.hpp"
 #include "tests/support/system.hpp"

@@ -51,6 +51,8 @@ INSTANTIATE_TEST_SUITE_P(
         "padding':1",
         "'op':'upfirdn2d','dtype':'half','shape':[1,1,40,64],'strides':[0,0,134217728,1],'filter_shape':[8],'"
         "padding':4",
+        "'op':'upfirdn2d','dtype':'half','layout':'nhwc','shape':[3,704,1024,1024],'filter_shape':[18],'down'"
+        ":2",
         "'op':'upfirdn2d','shape':[1000,100,8,8],'filter_shape':[4,4],'up':2,'padding':[2,1,2,1]",
         "'op':'upfirdn2d','layout':'nhwc','shape':[100000,2,4,4],'filter_shape':[4,4],'padding':2",
         "'op':'upfirdn2d','dtype':'half','shape':[1,2,3000000,1],'filter_shape':[4,4],'padding':[2,1,2,1]",
@@ -66,6 +68,8 @@ INSTANTIATE_TEST_SUITE_P(
         "factor':2",
         "'op':'interpolate','mode':'nearest','dtype':'bf16','layout':'nhwc','shape':[2,2104,512,512],'scale_"
         "factor':2",
+        "'op':'interpolate_backward','mode':'bilinear','dtype':'half','layout':'nhwc','shape':[3,704,128,128]"
+        ",'scale_factor':8",
         "'op':'interpolate_backward','mode':'bicubic','shape':[1000,100,3,3],'size':[7,8]",
         // The longest axis, to and from one sample.
         "'op':'interpolate','mode':'bicubic','antialias':true,'shape':[1,2,1,4194304],'size':[2,1]",

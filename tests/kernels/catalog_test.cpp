@@ -59,7 +59,7 @@ TEST(Catalog, DefaultsAreDeterministicAndFitASmallGpu) {
     const Recipe recipe = test_catalog().lower(config, problem, kSmallGpu);
     for (const Launch& launch : recipe.launches)
       EXPECT_LE(std::get<GpuCall>(launch.call).shared_bytes, 64 << 10);
-    if (problem.holds<Interpolate>()) {
+    if (problem.holds<Interpolate>() && config.family != "two_pass") {
       EXPECT_EQ(recipe.workspace_bytes, 0);
     }
   }
@@ -99,6 +99,34 @@ TEST(Catalog, EveryValidInterpolationLaunchFitsTheCard) {
       }
     }
   }
+}
+
+TEST(Catalog, TwoPassesHaveRoomForEveryBand) {
+  Dice dice{3};
+  int lowered = 0;
+  for (int i = 0; i < 300; ++i) {
+    Interpolate op{.backward = dice.one_in(2),
+                   .mode = dice.pick<Mode>({Mode::bilinear, Mode::bicubic, Mode::area, Mode::lanczos})};
+    op.antialias = op.mode == Mode::lanczos || (op.mode != Mode::area && !op.backward);
+    op.align_corners = (op.mode == Mode::bilinear || op.mode == Mode::bicubic) && dice.one_in(2);
+    Shape shape{1, 8, 0, 0};
+    for (const int axis : {2, 3}) {
+      const std::int64_t few = dice.between(1, std::int64_t{2} << dice.between(0, 6));
+      const std::int64_t many = dice.between(3 * few, 4 * few << dice.between(0, 4));
+      shape[axis] = op.backward ? few : many;
+      op.size.push_back(op.backward ? many : few);
+    }
+    const Problem problem = Problem::dense(op, DType::float32, shape, Layout::nhwc);
+    const Family& family = *test_catalog().find("two_pass", problem, DeviceKind::cuda);
+    if (family.why_unsupported(problem)) continue;
+    const Space space = family.space(problem, kSmallGpu);
+    Parameters point;
+    for (const Axis& axis : space.axes()) point[axis.name] = dice.pick(axis.values);
+    if (space.why_invalid(point)) continue;
+    EXPECT_NO_THROW(family.lower(problem, point, kSmallGpu)) << problem_key(problem);
+    ++lowered;
+  }
+  EXPECT_GT(lowered, 50);
 }
 
 TEST(Catalog, AnEntryFromBeforeAnOptionalTunableRunsWithItsFirstValue) {

@@ -150,9 +150,4 @@ def test_untuned_gives_shares_of_a_thinned_tables_speed_and_refuses_a_table_that
 
     firtune("tune", workloads, "--thin", "-o", table)
     lines = succeed(*untuned).splitlines()
-    assert [line.split()[:2] for line in lines[:3]] == [
-        ["blur-8", "default"],
-        ["blur-12", "default"],
-        ["2", "default"],
-    ]
-    assert [line.partition(":")[0] for line in lines[3:]] == ["selected", "default"]
+    assert [line.split()[0] for line in lines] == ["blur-8", "blur-12", "all:", "upfirdn2d:"]

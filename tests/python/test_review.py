@@ -7,7 +7,7 @@ import shutil
 import pytest
 from programs import ROOT, blurs, firtune, write_json, write_workloads
 
-H100 = json.loads((ROOT / "tables/h100.json").read_text())
+H100 = json.loads((ROOT / "tests/released/0.1.0/h100.json").read_text())
 
 
 def entries_of(table):

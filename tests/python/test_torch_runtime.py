@@ -283,7 +283,7 @@ def test_a_record_to_which_no_process_adds_warns_once(python, tmp_path):
 
 
 def test_a_table_with_nothing_for_the_device_warns_once(monkeypatch, new_planner, capfd):
-    monkeypatch.setenv("FIRTUNE_TABLE", str(ROOT / "tables/h100.json"))
+    monkeypatch.setenv("FIRTUNE_TABLE", str(ROOT / "tests/released/0.1.0/h100.json"))
     for size in 4, 5:
         ft.interpolate(torch.zeros(1, 1, 2, 2), size)
     assert capfd.readouterr().err.count("h100.json has nothing for") == 1

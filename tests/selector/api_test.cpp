@@ -245,13 +245,13 @@ TEST(Api, ANegativeGpuIsNotTheCpu) { EXPECT_THROW(Device::cuda(-1), Error); }
 
 TEST(Api, ATableWithNothingForTheDeviceWarnsOnce) {
   std::vector<std::string> warnings;
-  const Selector selector{{.table_path = "tables/h100.json",
+  const Selector selector{{.table_path = "tests/released/0.1.0/h100.json",
                            .log = [&](const char* text) { warnings.emplace_back(text); },
                            .ignore_environment = true}};
   EXPECT_THAT(warnings, testing::IsEmpty());
   for (const int threads : {1, 2})
     EXPECT_EQ(selector.plan(doubling(), Device::cpu(), {.threads = threads}).table(), "");
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("tables/h100.json has nothing for")));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("tests/released/0.1.0/h100.json has nothing for")));
 }
 
 TEST(Api, ThreadsStartAnewInAForkedChild) {
@@ -279,7 +279,8 @@ TEST(Api, AForkDoesNotWaitForTheLog) {
     in_log.release();
     EXPECT_TRUE(forked.try_acquire_for(std::chrono::seconds{30}));
   };
-  const Selector selector{{.table_path = "tables/h100.json", .log = log, .ignore_environment = true}};
+  const Selector selector{
+      {.table_path = "tests/released/0.1.0/h100.json", .log = log, .ignore_environment = true}};
   const auto plans = [&] { return selector.plan(doubling(), Device::cpu()).workspace_bytes() == 0; };
   const std::jthread planner{plans};
   in_log.acquire();

@@ -20,8 +20,7 @@ class Lookups : public testing::Test {
   // "CONFIG MATCH", and " checked" where it was.
   std::string choose(const Problem& problem, const DeviceIdentity& device = kCard,
                      bool nondeterministic = false) {
-    const Lookup lookup{catalog, table, [&](const std::string& text) { warnings.push_back(text); },
-                        [&](const Problem&) -> const Table& { return fallback; }};
+    const Lookup lookup{catalog, table, [&](const std::string& text) { warnings.push_back(text); }};
     const Choice choice = lookup.choose(problem, {device}, nondeterministic);
     return fmt::format("{} {}{}", to_string(choice.config), name_of(choice.match),
                        choice.checked ? " checked" : "");
@@ -29,7 +28,6 @@ class Lookups : public testing::Test {
 
   const Catalog catalog = toy_catalog();
   Table table{{{kCard, {entry(blur(64, 64), toy(2)), entry(blur(512, 512), toy(256))}}}};
-  Table fallback;
   std::vector<std::string> warnings;
 };
 
@@ -96,32 +94,17 @@ TEST_F(Lookups, ElseTheDefaultRule) {
   }
 }
 
-TEST_F(Lookups, TakeTheNearerOfTheTablesEntryAndTheFallbacks) {
-  fallback = {{{kCard,
-                {entry(blur(64, 64), toy(16)), entry(blur(96, 96), toy(32)),
-                 entry(blur(96, 96, ",'gain':2"), toy(4))}}}};
-  EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact checked");
-  EXPECT_EQ(choose(blur(72, 72)), "toy:x=2,y=1 nearest checked");
-  EXPECT_EQ(choose(blur(88, 88)), "toy:x=32,y=1 nearest checked");
-  EXPECT_EQ(choose(blur(96, 96)), "toy:x=32,y=1 exact checked");
-  EXPECT_EQ(choose(blur(96, 96, ",'gain':2")), "toy:x=4,y=1 exact checked");
-}
-
-TEST_F(Lookups, PreferTheFallbackToAnotherCardsEntry) {
-  fallback = {{{kCard, {entry(blur(64, 64), toy(16))}}}};
-  table.devices = {{kOtherCard, {entry(blur(64, 64), toy(2)), entry(blur(72, 72), toy(4))}}};
-  EXPECT_EQ(choose(blur(64, 64)), "toy:x=16,y=1 exact checked");
-  EXPECT_EQ(choose(blur(72, 72)), "toy:x=16,y=1 nearest checked");
+TEST_F(Lookups, PreferTheRuleOnItsArchitectureToAnEntryFromAnother) {
+  table.devices = {{kOtherCard, {entry(blur(64, 64), toy(2))}}};
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=1,y=1 default");
   table.devices[0].device.architecture = kCard.architecture;
-  EXPECT_EQ(choose(blur(64, 64)), "toy:x=16,y=1 exact checked");
-  EXPECT_EQ(choose(blur(72, 72)), "toy:x=4,y=1 other_device checked");
+  EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 other_device checked");
 }
 
 TEST_F(Lookups, NeverGiveWhatHasFailedACheckByAnyRoute) {
   const DeviceIdentity sibling{DeviceKind::cuda, "New", "sm_90"};
   const std::vector<TableEntry> same{entry(blur(64, 64), toy(2)), entry(blur(72, 72), toy(2))};
   table.devices = {{kCard, same}, {sibling, same}, {kOtherCard, {entry(blur(64, 64), toy(2), kOtherCard)}}};
-  fallback = {{{kCard, same}}};
   mark_failed(table.devices[0].entries[0]);
   for (const DeviceIdentity& device : {kCard, sibling}) {
     for (const int side : {64, 72}) EXPECT_EQ(choose(blur(side, side), device), "toy:x=1,y=1 default");
@@ -130,7 +113,6 @@ TEST_F(Lookups, NeverGiveWhatHasFailedACheckByAnyRoute) {
   EXPECT_EQ(choose(blur(64, 64), kOtherCard), "toy:x=2,y=1 exact checked");
 
   table.devices = {{kCard, {entry(blur(64, 64), toy(1)), entry(blur(72, 72), toy(1, 1, "customary"))}}};
-  fallback = {};
   mark_failed(table.devices[0].entries[0]);
   EXPECT_EQ(choose(blur(512, 512)), "customary:x=1,y=1 default");
   EXPECT_EQ(choose(blur(512, 511)), "toy:x=1,y=1 default") << "another kernel";
@@ -138,18 +120,7 @@ TEST_F(Lookups, NeverGiveWhatHasFailedACheckByAnyRoute) {
   EXPECT_THAT(refusal_of([&] { choose(blur(64, 64)); }), Says("failed a check", "Tune"));
 }
 
-TEST_F(Lookups, TakeFromTheFallbackOnlyALikeProblemOnItsArchitecture) {
-  table = {};
-  fallback = {{{kCard, {entry(blur(64, 64), toy(16)), entry(blur(64, 68), toy(2, 1, "gone"))}}}};
-  EXPECT_EQ(choose(blur(64, 68)), "toy:x=16,y=1 nearest checked");
-  EXPECT_EQ(choose(blur(128, 128)), "toy:x=1,y=1 default");
-  EXPECT_EQ(choose(blur(64, 64), {DeviceKind::cuda, "New", "sm_90"}), "toy:x=16,y=1 other_device checked");
-  EXPECT_EQ(choose(blur(64, 64), kOtherCard), "toy:x=1,y=1 default");
-}
-
-TEST_F(Lookups, AreNotCheckedForAnotherKernelOrAnotherSource) {
-  fallback = {{{kCard, {entry(blur(64, 66, ",'alignment':4,'output_alignment':4"), toy(4))}}}};
-  EXPECT_EQ(choose(blur(64, 67, ",'alignment':4,'output_alignment':4")), "toy:x=4,y=1 nearest");
+TEST_F(Lookups, AreNotCheckedForAnotherSource) {
   table.devices[0].entries[0].fingerprint = "stale";
   EXPECT_EQ(choose(blur(64, 64)), "toy:x=2,y=1 exact");
 }

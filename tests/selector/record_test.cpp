@@ -2,7 +2,7 @@
 
 #include "formats/workloads.hpp"
 #include "operators/builtin.hpp"
-#include "selector/builtin_table.hpp"
+#include "selector/builtin_catalog.hpp"
 #include "selector/coverage.hpp"
 #include "selector/recorder.hpp"
 #include "tests/cli/tuning.hpp"
@@ -48,7 +48,7 @@ struct Drawn {
 class Pools : public testing::TestWithParam<Drawn> {};
 
 TEST_P(Pools, AreFewAndWhatIsPrecompiledForTheFirstProblemServesTheRest) {
-  const Lookup lookup{builtin_catalog(), {}, {}, builtin_table_for};
+  const Lookup lookup{builtin_catalog(), {}, {}};
   const auto sources = [&](const Problem& problem, int capability, const std::vector<int>& processors) {
     KernelSet kernels;
     for (const DeviceInfo& card : cards_of(capability, "", processors))

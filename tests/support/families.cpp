@@ -38,6 +38,8 @@ std::vector<Problem> picked_upfirdn2d() {
            "'shape':[1,1,20,33],'filter_shape':[11,13],'padding':6",
            "'dtype':'half','shape':[1,2,22,22],'filter_shape':[24],'up':4,'padding':[-6,-9,-6,-9],'gain':16",
            "'shape':[1,2,40,48],'filter_shape':[61],'padding':30",
+           "'dtype':'half','layout':'nhwc','shape':[2,4,21,19],'filter_shape':[35],'up':[2,1],'down':[1,2],'"
+           "padding':17,'gain':3",
            "'dtype':'half','shape':[1,1,9,75],'filter_shape':[1,90],'padding':[45,44,0,0]",
            "'shape':[1,1,75,9],'filter_shape':[61,1],'up':[1,2],'padding':[0,0,30,30]",
            "'dtype':'half','layout':'nhwc','shape':[2,16,9,11],'filter_shape':[4,4],'up':2,'padding':2",
@@ -61,6 +63,9 @@ std::vector<Problem> picked_interpolate() {
            "'op':'interpolate_backward','mode':'bicubic','dtype':'bf16','layout':'nhwc','shape':[1,8,4,4],'"
            "size':[30,33]",
            "'op':'interpolate_backward','mode':'bilinear','layout':'nhwc','shape':[2,3,2,3],'size':[50,70]",
+           // Two passes, each in several strips.
+           "'op':'interpolate','mode':'bilinear','antialias':true,'layout':'nhwc','shape':[2,2,901,470],'"
+           "size':[140,141]",
            // Marches: odd 16-bit rows; outputs that no input reaches; a ratio just above 1.
            "'op':'interpolate','mode':'bicubic','antialias':true,'dtype':'half','shape':[2,3,71,93],'size':["
            "17,22]",

@@ -254,12 +254,6 @@ TEST_F(Retune, ABetterEntryThatAnotherTunerWroteMeanwhileStays) {
   EXPECT_EQ(again().config, toy(2));
 }
 
-TEST_F(Tuner, ANarrowSweepWritesNothingSlowerThanWhatRunsWithoutATable) {
-  options.filter = {"customary"};
-  options.untuned = [](const Problem&) { return toy(64, 128); };
-  EXPECT_EQ(run({workload(1000)}).at(0).config, toy(64, 128));
-}
-
 TEST_F(Tuner, ADisturbedTimeMakesNoWinnerAndIsNotReused) {
   for (const Conditions conditions :
        {Conditions{.throttled = true}, {.other_processes = 1}, {.busy = true}}) {

@@ -60,20 +60,20 @@ std::int64_t Timer::bytes_for(const Problem& problem) {
   return sets.count * sets.stride;
 }
 
-Timer::Timer(Device& device, const Checker& checker)
+Timer::Timer(Device& device, Problem problem, Addresses addresses)
     : device_{device},
-      checker_{checker},
-      sets_{checker.problem()},
+      problem_{std::move(problem)},
+      addresses_{std::move(addresses)},
+      sets_{problem_},
       memory_{device.allocate(sets_.count * sets_.stride)},
       copy_{device.load({.launches = {copy_launch(device.info().identity.kind, sets_.copy_bytes)}})} {
   device.fill(memory_.get(), 0x3C00, sets_.count * sets_.stride);  // an ordinary number in every type
-  const Problem& problem = checker_.problem();
-  for (int operand = 0; operand < problem.op().input_count(); ++operand) {
+  for (int operand = 0; operand < problem_.op().input_count(); ++operand) {
     if (!sets_.first_at[operand]) continue;
-    const Tensor& input = problem.input(operand);
+    const Tensor& input = problem_.input(operand);
     const std::int64_t lowest = input.lowest() * size_of(input.dtype);
     for (int i = 0; i < sets_.count; ++i) {
-      device_.copy(set(i) + *sets_.first_at[operand] + lowest, checker_.address(operand) + lowest,
+      device_.copy(set(i) + *sets_.first_at[operand] + lowest, addresses_(operand) + lowest,
                    input.span() * size_of(input.dtype));
     }
   }
@@ -87,14 +87,14 @@ Buffer Timer::workspace_for(const Plan& plan) const {
 void Timer::run(const Plan& plan, int call, void* workspace) const {
   std::byte* const start = set(call % sets_.count);
   const auto address = [&](int operand) {
-    return sets_.first_at[operand] ? start + *sets_.first_at[operand] : checker_.address(operand);
+    return sets_.first_at[operand] ? start + *sets_.first_at[operand] : addresses_(operand);
   };
-  plan.run(run_arguments(checker_.problem().op(), address, workspace, device_.stream()));
+  plan.run(run_arguments(problem_.op(), address, workspace, device_.stream()));
 }
 
 Replay Timer::named(Replay replay, std::string_view config, Buffer workspace) const {
   return [replay = std::move(replay), workspace = std::move(workspace),
-          name = range_name("time", checker_.problem(), config)](int count) {
+          name = range_name("time", problem_, config)](int count) {
     const Range range{name};
     return replay(count);
   };

@@ -9,8 +9,13 @@ namespace ft {
 
 class Timer {
  public:
-  // Copies the checker's inputs. All sets share its small operands.
-  Timer(Device& device, const Checker& checker);
+  // Gives an operand's first element, or null for one that is absent.
+  using Addresses = std::function<std::byte*(int operand)>;
+
+  // Copies the inputs at `addresses`. All sets share the small operands there.
+  Timer(Device& device, Problem problem, Addresses addresses);
+  Timer(Device& device, const Checker& checker)
+      : Timer{device, checker.problem(), [&checker](int operand) { return checker.address(operand); }} {}
 
   // What a timer for this problem takes on the device.
   static std::int64_t bytes_for(const Problem& problem);
@@ -48,7 +53,8 @@ class Timer {
   [[nodiscard]] Replay named(Replay replay, std::string_view config, Buffer workspace) const;
 
   Device& device_;
-  const Checker& checker_;
+  Problem problem_;
+  Addresses addresses_;
   Sets sets_;
   Buffer memory_;
   std::unique_ptr<Plan> copy_;

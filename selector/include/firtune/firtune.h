@@ -152,8 +152,7 @@ typedef struct firtune_plan_info {
   const char* config; /* for people, not for programs; lives as long as the plan */
   int32_t match;
   int32_t checked; /* whether this very kernel passed the tuner's checks on this architecture */
-  /* The entry's table: its path, "table_text" or "built-in". NULL for the default rule. Lives like `config`
-   */
+  /* The entry's table: its path, or "table_text". NULL for the default rule. Lives like `config`. */
   const char* table;
 } firtune_plan_info;
 

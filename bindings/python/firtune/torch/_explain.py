@@ -24,7 +24,7 @@ class Explanation(NamedTuple):
     device: torch.device
     kernel: str  # its family and parameters; or "pytorch"
     match: str  # exact, nearest, other_device or default; or the rule by which PyTorch got the call
-    table: str | None  # where the entry is: a path, or "built-in". None where a rule chose
+    table: str | None  # the path of the table that holds the entry. None where a rule chose
     checked: bool  # whether this very kernel passed the tuner's checks on this architecture
 
 

@@ -1,0 +1,180 @@
+"""Writes each operator's default rule from the evidence of sweeps.
+
+    python3 rules/fit.py EVIDENCE... [--output kernels]
+
+Lines are added one at a time, each the one that is worth the most, for as long as that is more than a price
+for its length. For each operator, it prints what rules reach on workloads that they were not fitted to.
+"""
+
+import argparse
+import math
+import random
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from conditions import Array, Condition, Conditions, Facts
+from evidence import Evidence, Point, read_evidence
+
+# Times are logarithms. These were chosen by the speed on workloads that were held out.
+STEP_PRICE = 0.05  # of a line and of each condition: in time, summed over the workloads
+CONTENDING = 0.12  # a family is adjusted to the workloads on which it comes this near the best
+COST_PRICE = 0.01  # in squared error, summed over the workloads
+COST_SHRINKAGE = 3  # workloads, as if so many more had no cost
+COST_KNEE = 0.15  # beyond this it matters less and less by how much a family loses
+FOLDS = 5
+HEADER = (
+    "# Written by rules/fit.py from sweeps of {} workloads. docs/development/rules.md says how to read it.\n"
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    family: str
+    tunable: str  # none in a line of cost
+    amount: int  # of steps, or of cost
+    conditions: tuple[Condition, ...]
+
+    def holds(self, facts: Facts) -> bool:
+        return all(condition.holds(facts) for condition in self.conditions)
+
+    def __str__(self) -> str:
+        if self.tunable:
+            action = f"{'raise' if self.amount > 0 else 'lower'} {self.family} {self.tunable}"
+        else:
+            action = f"cost {self.family} {self.amount:+}"
+        return f"{action} if {' and '.join(map(str, self.conditions))}" if self.conditions else action
+
+
+def total(workload: Evidence, family: str, tunable: str, lines: list[Line]) -> int:
+    own = [line for line in lines if (line.family, line.tunable) == (family, tunable)]
+    return sum(line.amount for line in own if line.holds(workload.facts_for(family)))
+
+
+def steps_for(workload: Evidence, family: str, lines: list[Line]) -> Point:
+    lines = [] if workload.facts.get("few_kernels") else lines  # as in kernels/default_rule.hpp
+    return tuple(total(workload, family, axis, lines) for axis in workload.families[family].axes)
+
+
+def adjusted_time(workload: Evidence, family: str, lines: list[Line]) -> float:
+    return workload.families[family].time(steps_for(workload, family, lines))
+
+
+def chosen_time(workload: Evidence, lines: list[Line]) -> float:
+    ranked = [line.family for line in lines if not line.tunable and line.family in workload.families]
+    family = min(ranked or workload.families, key=lambda family: total(workload, family, "", lines))
+    return adjusted_time(workload, family, lines)
+
+
+def loss(time: Array) -> Array:
+    """One large miss is worse than several small ones."""
+    return time * (1 + 3 * np.minimum(time, 0.5))
+
+
+def best_saving(conditions: Conditions, savings: Array) -> tuple[float, tuple[Condition, ...]]:
+    """A standard error comes off, so that a few large savings count for less than many small ones."""
+    return conditions.best([savings, savings**2], lambda total, squares: total - np.sqrt(squares), STEP_PRICE)
+
+
+def fit_steps(family: str, workloads: list[Evidence]) -> list[Line]:
+    workloads = [w for w in workloads if min(w.families[family].valid().values()) < CONTENDING]
+    workloads = [w for w in workloads if not w.facts.get("few_kernels")]
+    if not workloads or not (axes := list(workloads[0].families[family].axes)):
+        return []
+    conditions = Conditions([workload.facts_for(family) for workload in workloads])
+
+    def losses(points: Array) -> Array:
+        return loss(np.array([w.families[family].time(p) for w, p in zip(workloads, points, strict=True)]))
+
+    lines: list[Line] = []
+    while True:
+        points = np.array([steps_for(workload, family, lines) for workload in workloads])
+        now, offers = losses(points), []
+        for unit, axis in zip(np.eye(len(axes), dtype=int), axes, strict=True):
+            for steps in -1, 1:
+                gain, found = best_saving(conditions, now - losses(points + steps * unit))
+                offers.append((gain, Line(family, axis, steps, found)))
+        gain, line = max(offers, key=lambda offer: offer[0])
+        if gain <= 0:
+            return sorted(lines, key=lambda line: (line.tunable, line.amount))
+        lines.append(line)
+
+
+def fit_costs(family: str, workloads: list[Evidence], steps: list[Line]) -> list[Line]:
+    """A regression of how far the family is behind the best one."""
+    times = [{name: adjusted_time(w, name, steps) for name in w.families} for w in workloads]
+    behind = np.array([each[family] - min(each.values()) for each in times])
+    # Left without a cost, it is a last resort. Sums of lines could make it a first choice by mistake.
+    if not any(lag < CONTENDING and len(each) > 1 for lag, each in zip(behind, times, strict=True)):
+        return []
+    costs = COST_KNEE * np.log1p(behind / COST_KNEE)
+    conditions = Conditions([workload.facts for workload in workloads])
+    chosen: list[tuple[Condition, ...]] = [()]
+    while True:
+        holds = np.array([[all(c.holds(w.facts) for c in line) for line in chosen] for w in workloads], float)
+        shrinkage = np.diag([0] + [COST_SHRINKAGE] * (len(chosen) - 1))
+        amounts = np.linalg.solve(holds.T @ holds + shrinkage, holds.T @ costs)
+        gain, found = conditions.best(
+            [costs - holds @ amounts, np.ones(len(workloads))],
+            lambda error, count: error**2 / (count + COST_SHRINKAGE),
+            COST_PRICE,
+        )
+        if gain <= 0 or found in chosen:
+            return [
+                Line(family, "", round(100 * amount), line)
+                for amount, line in zip(amounts, chosen, strict=True)
+            ]
+        chosen.append(found)
+
+
+def fit(workloads: list[Evidence]) -> list[Line]:
+    families = sorted({family for workload in workloads for family in workload.families})
+    served = {family: [w for w in workloads if family in w.families] for family in families}
+    steps = [line for family in families for line in fit_steps(family, served[family])]
+    costs = [line for family in families for line in fit_costs(family, served[family], steps)]
+    return costs + steps
+
+
+def held_out_times(workloads: list[Evidence]) -> list[float]:
+    rules = [fit([w for i, w in enumerate(workloads) if i % FOLDS != fold]) for fold in range(FOLDS)]
+    return [chosen_time(workload, rules[i % FOLDS]) for i, workload in enumerate(workloads)]
+
+
+def summary(times: list[float]) -> str:
+    mean, low = math.exp(-np.mean(times)), math.exp(-np.quantile(times, 0.95))
+    return f"{mean:.1%} of the best speed, and one in 20 under {low:.0%}"
+
+
+def text_of(lines: list[Line], count: int) -> str:
+    groups = defaultdict(list)
+    for line in lines:
+        groups[line.family].append(f"{line}\n")
+    return "\n".join([HEADER.format(count), *map("".join, groups.values())])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("evidence", nargs="+", type=Path)
+    parser.add_argument("--output", type=Path, default=Path(__file__).resolve().parent.parent / "kernels")
+    arguments = parser.parse_args()
+
+    by_operator = defaultdict(list)
+    everything = sorted(read_evidence(arguments.evidence), key=lambda workload: workload.name)
+    random.Random(0).shuffle(everything)
+    for workload in everything:
+        by_operator[workload.operator].append(workload)
+    for operator, workloads in sorted(by_operator.items()):
+        lines = fit(workloads)
+        (arguments.output / operator / "default.rule").write_text(
+            text_of(lines, len(workloads)), encoding="utf-8"
+        )
+        print(f"{operator}: {len(lines)} lines from {len(workloads)} workloads")
+        print(f"  the rule that the sweeps ran with: {summary([workload.default for workload in workloads])}")
+        print(f"  new rules, on workloads held out:  {summary(held_out_times(workloads))}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""The programs that make the default rules."""
+
+import json
+import random
+import re
+import sys
+
+from programs import ROOT, firtune, succeed
+
+
+def evidence(number, rng):
+    """The family `wide` wins on large problems, and on narrow rows it gains from a smaller tile."""
+    megabytes, width = rng.choice([1, 2, 4, 8, 16, 32]), rng.choice([16, 64, 256])
+    wide = 8 if megabytes >= 8 else 12
+    times = {"plain:": 10, "wide:tile=1": wide * (0.9 if width == 16 else 1.2), "wide:tile=2": wide}
+    times = {config: time * rng.uniform(0.99, 1.01) for config, time in times.items()}
+    return {
+        "name": str(number),
+        "problem": {"op": "toy_backward"},
+        "facts": {"megabytes": megabytes, "width": width, "noise": rng.random()},
+        "families": {"plain": {"start": {}}, "wide": {"start": {"tile": 2}, "axes": {"tile": [1, 2, 4]}}},
+        "default_us": times["plain:"],
+        "times": times | {"wide:tile=4": None},
+    }
+
+
+def test_the_fit_finds_a_planted_rule_and_nothing_in_the_noise(tmp_path):
+    rng = random.Random(1)
+    (tmp_path / "toy").mkdir()
+    (tmp_path / "evidence.jsonl").write_text("\n".join(json.dumps(evidence(i, rng)) for i in range(90)))
+    printed = succeed(
+        sys.executable, ROOT / "rules/fit.py", tmp_path / "evidence.jsonl", "--output", tmp_path
+    )
+    lines = [line for line in (tmp_path / "toy/default.rule").read_text().splitlines()[1:] if line]
+    assert [line for line in lines if not line.startswith("cost ")] == ["lower wide tile if width < 64"]
+    assert any(re.fullmatch(r"cost plain -\d+ if megabytes < 8", line) for line in lines)
+    assert not any("noise" in line for line in lines)
+    assert "held out:  100.0%" in printed
+
+
+def test_every_drawn_workload_has_a_default(tmp_path):
+    path = tmp_path / "drawn.json"
+    path.write_text(succeed(sys.executable, ROOT / "rules/draw.py", "--seed=5", "--count=200"))
+    rows = json.loads(firtune("explain", path, "--arch=sm_75", "--json").stdout)["workloads"]
+    assert {row["problem"]["op"] for row in rows} == {"upfirdn2d", "interpolate", "interpolate_backward"}
+    assert len(rows) > 190
