@@ -11,13 +11,15 @@ namespace ft {
 
 // From loop_x and loop_minor.
 struct AcrossShape {
-  AcrossShape(const Problem& problem, const Parameters& v)
+  // `is_whole` says that the problem is no slice of a larger one. Its chunks must then be multiples of
+  // unit().
+  AcrossShape(const Problem& problem, const Parameters& v, bool is_whole = true)
       : x{problem, Side::x},
         planar{problem.layout() == Layout::nchw},
         patch_x{v.at("loop_x")},
         lanes{std::min(v.at("loop_minor"), most_channel_lanes(problem))},
         load{planar ? vector_length(problem.input(), 3, v.at("loop_minor")) : 1},
-        shifted{planar && load < v.at("loop_minor") && can_shift(problem.input())},
+        shifted{is_whole && planar && load < v.at("loop_minor") && can_shift(problem.input())},
         size{size_of(problem.dtype())},
         sum_words{size_of(accumulator(problem.dtype())) / 4} {}
 

@@ -41,7 +41,7 @@ struct DepthTables {
 
 struct VolumeShape : AcrossShape {
   VolumeShape(const Problem& problem, const Problem& slice, const Parameters& v)
-      : AcrossShape{slice, v},
+      : AcrossShape{slice, v, /*is_whole=*/false},
         y{problem, Side::y},
         patch_y{v.at("loop_y")},
         threads{problem, patch_grid(slice.output(), lanes, patch_y, patch_x), v} {

@@ -40,6 +40,19 @@ TEST(Emulation, OddRowsOfHalvesLoadAsWordsOnlyWhereThoseLieInTheTensor) {
   }
 }
 
+TEST(Emulation, EveryFamilyTakesASignalOfOddHalvesInVectors) {
+  EmulatedDevice device{test_catalog().sources()};
+  const Problem problem =
+      problem_from("'op':'interpolate_backward','mode':'nearest','dtype':'half','shape':[3,2,24],'size':3");
+  Checker checker{device, test_references(), problem, {.guard_bytes = 0}};
+  for (const char* name : {"march", "gather_patch", "gather_long", "volume"}) {
+    const Family& family = *test_catalog().find(name, problem, DeviceKind::cuda);
+    const auto point = family.space(problem, device.info()).default_point({{"loop_minor", 4}, {"loop_x", 1}});
+    EXPECT_EQ(checker.check(*device.load(family.lower(problem, point.value(), device.info()))).reason, "")
+        << name;
+  }
+}
+
 // Checks the tiled family with the first `from` in one of its sources changed to `to`.
 Outcome check_edited(const std::string& path, const std::string& from, const std::string& to) {
   Sources sources = test_catalog().sources();
