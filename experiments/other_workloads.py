@@ -47,8 +47,12 @@ def main() -> int:
     workloads = [*arguments.suites, *arguments.also]
     tuned = explain(*arguments.suites, f"--table={arguments.table}")
     untuned = explain(*workloads)
-    if not any(row["match"] == "exact" for row in tuned.values()):
-        parser.error(f"{arguments.table} has no entry for these suites on this device: tune them first.")
+    # A table with few entries changes nothing, and would pass.
+    if missing := [name for name, row in tuned.items() if row["match"] != "exact"]:
+        parser.error(
+            f"{arguments.table} has no entry on this device for {len(missing)} of the suites' workloads, "
+            f"such as {missing[0]}: tune them first."
+        )
     parts = {suite: [row["problem"] for row in explain(suite).values()] for suite in arguments.suites}
     parts["all"] = [problem for part in parts.values() for problem in part]
     # Over the default rule's time, by workload and configuration.
