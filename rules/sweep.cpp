@@ -156,15 +156,10 @@ class Sweep {
   double best_us_ = HUGE_VAL, floor_us_ = 0;
 };
 
-}  // namespace
-}  // namespace ft
-
-int main(int argc, char** argv) try {
-  using namespace ft;
-  if (argc != 3) throw std::invalid_argument{"usage: firtune_rule_sweep WORKLOADS.json SECONDS"};
+void sweep_all(const char* path, std::chrono::seconds budget) {
   const std::vector<Workload> workloads =
-      parse_workloads(read_file(argv[1]), argv[1], builtin_catalog().operators());
-  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds{std::stoi(argv[2])};
+      parse_workloads(read_file(path), path, builtin_catalog().operators());
+  const auto end = std::chrono::steady_clock::now() + budget;
   SharedGpu gpu{workloads};
   parallel_for(available_threads() + 4, std::ssize(workloads), [&](std::int64_t index) {
     if (std::chrono::steady_clock::now() > end) return;
@@ -176,6 +171,14 @@ int main(int argc, char** argv) try {
       fmt::print(stderr, "{}: {}\n", workloads[index].name, error.what());
     }
   });
+}
+
+}  // namespace
+}  // namespace ft
+
+int main(int argc, char** argv) try {
+  if (argc != 3) throw std::invalid_argument{"usage: firtune_rule_sweep WORKLOADS.json SECONDS"};
+  ft::sweep_all(argv[1], std::chrono::seconds{std::stoi(argv[2])});
   return 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

@@ -38,8 +38,8 @@ std::vector<Problem> picked_upfirdn2d() {
            "'shape':[1,1,20,33],'filter_shape':[11,13],'padding':6",
            "'dtype':'half','shape':[1,2,22,22],'filter_shape':[24],'up':4,'padding':[-6,-9,-6,-9],'gain':16",
            "'shape':[1,2,40,48],'filter_shape':[61],'padding':30",
-           "'dtype':'half','layout':'nhwc','shape':[2,4,21,19],'filter_shape':[35],'up':[2,1],'down':[1,2],'"
-           "padding':17,'gain':3",
+           ("'dtype':'half','layout':'nhwc','shape':[2,4,21,19],'filter_shape':[35],'up':[2,1],'down':[1,2],"
+            "'padding':17,'gain':3"),
            "'dtype':'half','shape':[1,1,9,75],'filter_shape':[1,90],'padding':[45,44,0,0]",
            "'shape':[1,1,75,9],'filter_shape':[61,1],'up':[1,2],'padding':[0,0,30,30]",
            "'dtype':'half','layout':'nhwc','shape':[2,16,9,11],'filter_shape':[4,4],'up':2,'padding':2",
