@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from untuned import explain, median_times
+from untuned import explain, explain_tuned, median_times
 
 MAX_LOSS = 0.05
 
@@ -45,14 +45,8 @@ def main() -> int:
     arguments = parser.parse_args()
 
     workloads = [*arguments.suites, *arguments.also]
-    tuned = explain(*arguments.suites, f"--table={arguments.table}")
+    explain_tuned(parser, arguments.table, *arguments.suites)
     untuned = explain(*workloads)
-    # A table with few entries changes nothing, and would pass.
-    if missing := [name for name, row in tuned.items() if row["match"] != "exact"]:
-        parser.error(
-            f"{arguments.table} has no entry on this device for {len(missing)} of the suites' workloads, "
-            f"such as {missing[0]}: tune them first."
-        )
     parts = {suite: [row["problem"] for row in explain(suite).values()] for suite in arguments.suites}
     parts["all"] = [problem for part in parts.values() for problem in part]
     # Over the default rule's time, by workload and configuration.

@@ -32,6 +32,16 @@ def explain(*words: str) -> dict[str, dict[str, Any]]:
     return {row["name"]: row for row in json.loads(firtune("explain", "--json", *words))["workloads"]}
 
 
+def explain_tuned(
+    parser: argparse.ArgumentParser, table: Path | str, *workloads: str
+) -> dict[str, dict[str, Any]]:
+    """Refuses a table that lacks any of the workloads, where the default would meet itself."""
+    tuned = explain(*workloads, f"--table={table}")
+    if missing := [name for name, row in tuned.items() if row["match"] != "exact"]:
+        parser.error(f"{table} has no entry for {missing[0]} on this device: tune it first.")
+    return tuned
+
+
 def median_times(roles: str, *words: str) -> dict[str, float]:
     """By WORKLOAD/ROLE."""
     with tempfile.TemporaryDirectory() as folder:
@@ -60,11 +70,8 @@ def main() -> None:
     parser.add_argument("--table", required=True)
     arguments = parser.parse_args()
 
-    with_table = [*arguments.workloads, "--table", arguments.table]
-    tuned = explain(*with_table)
-    if missing := [name for name, row in tuned.items() if row["match"] != "exact"]:
-        parser.error(f"{arguments.table} has no entry for {missing[0]} on this device: tune it first.")
-    times = median_times("selected|default", *with_table)
+    tuned = explain_tuned(parser, arguments.table, *arguments.workloads)
+    times = median_times("selected|default", *arguments.workloads, "--table", arguments.table)
     shares = defaultdict(list)
     for name, row in tuned.items():
         share = times[f"{name}/selected"] / times[f"{name}/default"]

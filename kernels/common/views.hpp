@@ -66,6 +66,13 @@ inline PatchGrid patch_grid(const Tensor& tensor, std::int64_t lanes, std::int64
   return grid;
 }
 
+// The channels-last sums that a pass down the columns leaves for the pass across.
+inline Tensor between_passes(const Problem& problem) {
+  Shape sizes = problem.input().sizes;
+  sizes[2] = problem.output().height();
+  return Tensor::dense(accumulator(problem.dtype()), sizes, Layout::nhwc);
+}
+
 // Whether offsets and patch numbers need 64 bits.
 inline bool needs_wide_index(const Problem& problem) {
   return std::max({problem.input().span(), problem.input().elements(), problem.output().span()}) >=

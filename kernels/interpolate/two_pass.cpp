@@ -21,12 +21,6 @@ struct PassOperands {
   Tensor source, target;
 };
 
-Tensor between_passes(const Problem& problem) {
-  Shape sizes = problem.input().sizes;
-  sizes[2] = problem.output().height();
-  return Tensor::dense(accumulator(problem.dtype()), sizes, Layout::nhwc);
-}
-
 PassOperands operands_of(const Problem& problem, Side side) {
   const bool down = side == Side::y;
   PassOperands operands{down ? problem.input() : between_passes(problem),

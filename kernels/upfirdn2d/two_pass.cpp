@@ -9,12 +9,6 @@
 namespace ft {
 namespace {
 
-Tensor between_passes(const Problem& problem) {
-  Shape sizes = problem.input().sizes;
-  sizes[2] = problem.output().height();
-  return Tensor::dense(accumulator(problem.dtype()), sizes, Layout::nhwc);
-}
-
 struct Pass {
   Pass(const Problem& problem, const Parameters& v, bool is_across)
       : across{is_across},
