@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from firtune.torch import _launch, _patch, _shortcuts
+from firtune.torch import _interpolate, _launch, _patch, _shortcuts
 from firtune.torch._shortcuts import Launch, key_of, runner
 from torch.autograd import forward_ad
 from torch.overrides import TorchFunctionMode
@@ -25,6 +25,7 @@ pytestmark = [
 CALLS = {
     "upfirdn2d": lambda x, f, b: ft.upsample2d(x, f),
     "interpolate": lambda x, f, b: ft.interpolate(x, [9, 14], mode="bicubic"),
+    "interpolate_backward": lambda x, f, b: ft.interpolate_backward(x, (2, 3, 9, 14), mode="bicubic"),
     "bias_act": lambda x, f, b: ft.bias_act(x, b, act="lrelu"),
     "filtered_lrelu": lambda x, f, b: ft.filtered_lrelu(x, f, None, b, 2, 2, [1, 2]),
     "filtered_snake": lambda x, f, b: ft.filtered_snake(x.flatten(2), f, f, b, b),
@@ -52,6 +53,30 @@ def test_a_repeated_call_gives_the_same_bits_without_the_general_path(device, mo
     step(CALLS[name], *first)
     monkeypatch.setattr(_launch, "_run", None)
     torch.testing.assert_close(step(CALLS[name], *second), expected, rtol=0, atol=0, check_stride=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"input_shape": (2, 3, 13, 17)},
+        {"scale_factor": 0.52},
+        {"mode": "bicubic"},
+        {"align_corners": True},
+        {"recompute_scale_factor": True},
+        {"antialias": True},
+    ],
+    ids=str,
+)
+def test_a_repeated_backward_parses_nothing_and_keeps_to_its_own_arguments(device, monkeypatch, change):
+    dy = operands(device)[0]
+    usual = {"input_shape": (2, 3, 12, 17), "scale_factor": 0.5, "mode": "bilinear"}
+    expected = ft.interpolate_backward(dy, **usual | change)
+    _shortcuts.shortcuts.clear()
+    assert torch.equal(ft.interpolate_backward(dy, **usual), expected) == (not change)
+    assert torch.equal(ft.interpolate_backward(dy, **usual | change), expected)
+    monkeypatch.setattr(_interpolate, "parse_arguments", None)
+    assert torch.equal(ft.interpolate_backward(dy, **usual | change), expected)
 
 
 def lazy_clone(x):

@@ -114,11 +114,15 @@ def interpolate_backward(
 
     The other arguments are the forward's. Without `size` or `scale_factor`, the size is `grad_output`'s.
     """
+    flags = mode, align_corners, recompute_scale_factor, antialias
+    key = not is_compiling() and key_of(
+        (grad_output,), "interpolate_backward", input_shape, size, scale_factor, flags
+    )
+    if key and (shortcut := shortcuts.get(key)):
+        return shortcut((grad_output,))  # type: ignore[no-any-return]
     check_tensor("grad_output", grad_output)
     size = grad_output.shape[2:] if size is None and scale_factor is None else _numbers(size)
-    op = parse_arguments(
-        input_shape, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias
-    )
+    op = parse_arguments(input_shape, size, scale_factor, *flags)
     if op is None:
         raise ValueError(
             f"firtune: no resize has input_shape={list(input_shape)}, {size=}, {scale_factor=}, {mode=}, "
@@ -132,7 +136,7 @@ def interpolate_backward(
             f"firtune: grad_output has the shape {list(grad_output.shape)}; expected {expected}, "
             "that of the forward's result."
         )
-    return apply(op.adjoint(input_shape), (grad_output,))  # type: ignore[no-any-return]
+    return apply(op.adjoint(input_shape), (grad_output,), key)  # type: ignore[no-any-return]
 
 
 def _numbers(size: Any) -> Any:
