@@ -119,6 +119,14 @@ HWY_INLINE hn::Vec<D> load_some(D d, const T* from, i64 count, i64 stride) {
     if (stride == 1) return hn::MaskedLoad(hn::FirstN(d, count), d, from);
   }
   std::array<T, kLanes<T>> elements{};
+  if constexpr (kHasMasks && sizeof(T) == 2) {
+    if (stride == 1) {
+      const hn::Rebind<std::uint16_t, D> d16;
+      hn::StoreU(hn::MaskedLoad(hn::FirstN(d16, count), d16, reinterpret_cast<const std::uint16_t*>(from)),
+                 d16, reinterpret_cast<std::uint16_t*>(elements.data()));
+      return load(d, elements.data());
+    }
+  }
   copy_singly(from, stride, elements.data(), 1, std::min(count, kLanes<T>));
   return load(d, elements.data());
 }
@@ -131,6 +139,12 @@ HWY_INLINE void store_some(hn::Vec<D> value, D d, T* to, i64 count, i64 stride) 
   }
   std::array<T, kLanes<T>> elements;
   store(value, d, elements.data());
+  if constexpr (kHasMasks && sizeof(T) == 2) {
+    const hn::Rebind<std::uint16_t, D> d16;
+    const auto bits = hn::LoadU(d16, reinterpret_cast<const std::uint16_t*>(elements.data()));
+    if (stride == 1)
+      return hn::BlendedStore(bits, hn::FirstN(d16, count), d16, reinterpret_cast<std::uint16_t*>(to));
+  }
   copy_singly(elements.data(), 1, to, stride, std::min(count, kLanes<T>));
 }
 

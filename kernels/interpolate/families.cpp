@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/banded/cpu/bands.hpp"
 #include "kernels/default_rule.hpp"
 #include "kernels/interpolate/images.hpp"
 #include "kernels/interpolate/matrix.hpp"
@@ -71,8 +72,10 @@ bool prefer_gather_patch(const Problem& problem) {
          !has_irregular_ratios(problem);
 }
 
-// Fewer channels leave most of a vector empty.
-bool prefer_cpu_channels(const Problem& problem) { return problem.input().channels() >= 8; }
+// Such pixels fill a vector by themselves.
+bool has_wide_pixels(const Problem& problem) {
+  return problem.input().strides[1] == 1 && problem.input().channels() >= 8;
+}
 
 constexpr double kAboutTwo = 1.9;  // a size that was rounded up just misses its ratio
 
@@ -84,7 +87,7 @@ double spacing(const Problem& problem, Side side) {
 
 // The vector families take whole rows, and along a row they fill their lanes with several.
 bool prefer_cpu_direct(const Problem& problem) {
-  if (problem.input().strides[1] == 1 && prefer_cpu_channels(problem)) return false;
+  if (has_wide_pixels(problem)) return false;
   const AxisRule x{problem, Side::x};
   if (x.is_identity()) return false;
   const std::int64_t rows =
@@ -103,14 +106,15 @@ bool prefer_cpu_direct(const Problem& problem) {
               : 3);
 }
 
-// Where columns seldom share an input, or few rows have one.
+// Where columns seldom share an input, or few rows have one. It converts 16-bit values one at a time.
 bool prefer_cpu_scatter(const Problem& problem) {
   const AxisRule x{problem, Side::x};
   if (x.op.antialias || x.op.mode == Mode::area || x.is_identity()) return false;
   const double rows = spacing(problem, Side::y) * spacing(problem, Side::z);
   if (x.op.is_nearest() || rows >= 4) return true;
   return x.scale >= x.op.taps() &&
-         (spacing(problem, Side::x) * rows >= kAboutTwo || prefer_cpu_direct(problem));
+         (spacing(problem, Side::x) * rows >= kAboutTwo || prefer_cpu_direct(problem) ||
+          (has_wide_pixels(problem) && size_of(problem.dtype()) > 2));
 }
 
 }  // namespace
@@ -134,7 +138,7 @@ std::vector<Family> interpolate_families() {
 
       default_if(prefer_cpu_scatter, interpolate_cpu_scatter()),
       default_if(prefer_cpu_direct, interpolate_cpu_direct()),
-      on_images(default_if(prefer_cpu_channels, banded_cpu_channels(operators))),
+      on_images(default_if(cpu::prefer_channels, banded_cpu_channels(operators))),
       on_images(banded_cpu_rows(operators)),
       interpolate_cpu_nearest(),
       on_images(interpolate_cpu_gather_long()),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/banded/cpu/bands.hpp"
 #include "kernels/default_rule.hpp"
 #include "operators/upfirdn2d.hpp"
 
@@ -34,13 +35,11 @@ Facts facts_of(const Problem& problem) {
           {"separable", op.filter == FilterForm::separable}};
 }
 
-// Fewer channels leave most of a vector empty.
-bool prefer_cpu_channels(const Problem& problem) { return problem.input().channels() >= 8; }
-
-// A longer separable filter is cheaper in two passes.
+// A longer separable filter is cheaper in two passes. So is any, where channels come last.
 bool prefer_cpu_tiled(const Problem& problem) {
   const auto& op = problem.as<Upfirdn2d>();
-  return op.filter != FilterForm::separable || op.x.taps * op.y.taps <= 16 * op.x.up * op.y.up;
+  return op.filter != FilterForm::separable ||
+         (op.x.taps * op.y.taps <= 16 * op.x.up * op.y.up && problem.layout() == Layout::nchw);
 }
 
 }  // namespace
@@ -58,7 +57,7 @@ std::vector<Family> upfirdn2d_families() {
       upfirdn2d_large(),
       upfirdn2d_stock(),
 
-      default_if(prefer_cpu_channels, banded_cpu_channels({"upfirdn2d"})),
+      default_if(cpu::prefer_channels, banded_cpu_channels({"upfirdn2d"})),
       default_if(prefer_cpu_tiled, upfirdn2d_cpu_tiled()),
       banded_cpu_rows({"upfirdn2d"}),
       upfirdn2d_cpu_stock(),

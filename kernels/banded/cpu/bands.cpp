@@ -79,6 +79,17 @@ bool has_full_filter(const Problem& problem) {
   return problem.holds<Upfirdn2d>() && problem.as<Upfirdn2d>().filter == FilterForm::full;
 }
 
+// Few channels leave much of a vector empty, where `rows` fills its vectors with the pixels of several rows.
+// But it takes no 2-D filter, is slow on pixels with gaps between them, and has no room for long bands of
+// them.
+bool prefer_channels(const Problem& problem) {
+  const i64 channels = problem.input().channels();
+  const i64 rows = problem.input().batch() * std::min(problem.input().height(), problem.output().height());
+  const bool suits_rows = !has_full_filter(problem) && dense_pixel(problem) > 1 && rows >= 16 &&
+                          AxisShape{problem, Side::x}.reach(4) * channels <= 1024;
+  return channels >= (suits_rows ? 32 : 8);
+}
+
 AxisShape::AxisShape(const Problem& problem, Side side) : sum_bytes_{size_of(accumulator(problem.dtype()))} {
   if (problem.holds<Upfirdn2d>()) {
     inputs = problem.input().sizes[2 + static_cast<int>(side)];

@@ -15,6 +15,9 @@ std::optional<std::string> why_not_banded(const Problem& problem);
 // Whether its filter has weights of its own for each row.
 bool has_full_filter(const Problem& problem);
 
+// Whether the family `channels` is a better default than those with vectors along the rows.
+bool prefer_channels(const Problem& problem);
+
 // What follows from the sizes alone, at no cost.
 class AxisShape {
  public:
