@@ -24,6 +24,14 @@ std::int64_t threads(const Problem& problem, const Parameters& v) {
          ceil_div(problem.output().width(), patch.x.outputs);
 }
 
+// Roughly. An input takes a few for its bounds and its address, and one to convert each lane.
+std::int64_t instructions(const Patch& patch, int lanes) {
+  return patch.operations() * lanes + std::int64_t{patch.x.inputs} * patch.y.inputs * (8 + lanes);
+}
+
+// An H100 runs over 100 KiB of code at a third of the speed, and an instruction has 16 bytes.
+constexpr std::int64_t kMaxInstructions = 5600;
+
 std::optional<std::string> why_unsupported(const Problem& problem) {
   if (auto why = why_not_channels_last(problem)) return why;
   return why_no_patch(problem, 64, 144);
@@ -47,12 +55,12 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 
   space.require("loop_minor channels are one aligned access",
                 [=](const Parameters& v) { return v.at("loop_minor") <= most_lanes(problem); });
-  space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
-    const Patch patch = patch_of(problem, v);
-    const int lanes = v.at("loop_minor");
-    return patch.registers(lanes) <= kMaxRegisters && patch.operations() * lanes <= kMaxOperations &&
-           patch.x.inputs * patch.y.inputs <= 1200;
-  });
+  space.require(
+      "the patch fits in registers, and its code in the instruction cache", [=](const Parameters& v) {
+        const Patch patch = patch_of(problem, v);
+        const int lanes = v.at("loop_minor");
+        return patch.registers(lanes) <= kMaxRegisters && instructions(patch, lanes) <= kMaxInstructions;
+      });
   space.require("the patches can be counted in 31 bits",
                 [=](const Parameters& v) { return threads(problem, v) < kMaxInt - 256; });
 

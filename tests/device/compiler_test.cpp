@@ -2,14 +2,17 @@
 
 #include "device/cuda/compiler.hpp"
 
+#include <elf.h>
 #include <gmock/gmock.h>
 
 #include <clocale>
+#include <cstring>
 #include <set>
 
 #include "core/files.hpp"
 #include "device/cuda/monitor.hpp"
 #include "tests/support/families.hpp"
+#include "tests/support/problems.hpp"
 #include "tests/support/system.hpp"
 #include "tests/support/values.hpp"
 
@@ -68,6 +71,30 @@ TEST_P(EveryArchitecture, CompilesASampleOfEveryFamily) {
 
 INSTANTIATE_TEST_SUITE_P(Nvrtc, EveryArchitecture, testing::Values(75, 80, 86, 89, 90, 100, 120),
                          testing::PrintToStringParamName());
+
+// The bytes of a cubin's instructions.
+std::size_t code_bytes(const std::string& cubin) {
+  Elf64_Ehdr header;
+  std::memcpy(&header, cubin.data(), sizeof header);
+  std::vector<Elf64_Shdr> sections(header.e_shnum);
+  std::memcpy(sections.data(), &cubin[header.e_shoff], sections.size() * sizeof(Elf64_Shdr));
+  std::size_t bytes = 0;
+  for (const Elf64_Shdr& section : sections)
+    bytes += (section.sh_flags & SHF_EXECINSTR) != 0 ? section.sh_size : 0;
+  return bytes;
+}
+
+TEST(Compiler, TheDefaultsForLargeFiltersFitTheInstructionCache) {
+  Compiler compiler{options_with({}), 90, 13};
+  const DeviceInfo card{{DeviceKind::cuda, "any", "sm_90"}, 132, 227 << 10};
+  for (const std::string filter : {"[9,9],'down':3", "[12,12],'down':2", "[12],'down':2", "[8,8]"}) {
+    const Problem problem = problem_from(
+        "'op':'upfirdn2d','dtype':'float16','layout':'nhwc','shape':[8,48,216,224],'filter_shape':" + filter);
+    const Config config = test_catalog().default_config(problem, card);
+    for (const Launch& launch : test_catalog().lower(config, problem, card).launches)
+      EXPECT_LT(code_bytes(compiler.code(std::get<GpuCall>(launch.call).kernel)), 96 << 10) << filter;
+  }
+}
 
 TEST(Compiler, ACardNewerThanTheCompilerGetsPtx) {
   Compiler compiler{options_with({}), 990, 13};
