@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(firtune VERSION 0.1.0 LANGUAGES C CXX)
+project(firtune VERSION 0.2.0 LANGUAGES C CXX)
 
 option(FIRTUNE_CUDA "Build the GPU device" ON)
 option(FIRTUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
