@@ -228,10 +228,10 @@ struct Model {
 
 // The rows of a tile whose height does not grow. Narrow ones come many to a tile, which spreads its overhead.
 // Where the pass across has much arithmetic, a strip of several vectors hides a multiply-add's latency.
-double shrinking_rows(const Model& m) {
+i64 shrinking_rows(const Model& m) {
   const double terms = static_cast<double>(m.x.reach(1)) / m.x.step;  // for each input
   const i64 vectors = terms >= 24 ? 4 : terms >= 5 ? 2 : 1;
-  return static_cast<double>(std::max(8192 / std::max(m.x.inputs, 1LL), vectors * m.loops.lanes) / m.pixel);
+  return std::max(8192 / std::max(m.x.inputs, 1LL), vectors * m.loops.lanes) / m.pixel;
 }
 
 Space space(const Problem& problem, const DeviceInfo& device) {
@@ -246,9 +246,10 @@ Space space(const Problem& problem, const DeviceInfo& device) {
   NearbySpace nearby;
   nearby.axis("tile_w", {16, 32, 64, 128, 256, 512, 1024, 2048}, width);
   nearby.axis("tile_h", {8, 16, 32, 64, 128, 256},
-              growing                           ? std::clamp(rows, 32.0, m.loops.lanes > 8 ? 128.0 : 64.0)
-              : problem.input().strides[2] == 1 ? 64
-                                                : std::clamp(std::min(shrinking_rows(m), rows), 16.0, 128.0));
+              growing ? std::clamp(rows, 32.0, m.loops.lanes > 8 ? 128.0 : 64.0)
+              : problem.input().strides[2] == 1
+                  ? 64
+                  : std::clamp(std::min(static_cast<double>(shrinking_rows(m)), rows), 16.0, 128.0));
   nearby.axis("loop_x", {1, 2, 4}, m.x.best_group());
   nearby.axis("loop_y", {1, 2, 4}, m.y.best_group());
   nearby.axis("unroll", {1, 2, 4}, 4);
