@@ -50,6 +50,8 @@ ResolvedConfig resolve(const Config& partial, const Problem& problem, const Cata
   const DeviceKind kind = device.identity.kind;
   if (partial == Config{"default", {}}) return {catalog.default_config(problem, device), {}};
   const Family* family = catalog.find(partial.family, problem, kind);
+  if (is_users(partial) && kind == DeviceKind::cpu)
+    return {{}, "a family file needs a GPU, and this is the CPU"};
   if (family == nullptr) {
     std::set<std::string> names;
     for (const Family* other : catalog.families(problem, kind)) names.insert(other->name);

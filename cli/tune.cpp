@@ -119,6 +119,8 @@ Exit run_tune(const CommonArguments& common, const TuneArguments& arguments) {
          return clock() > kGrace * arguments.budget.value_or(HUGE_VAL);
        }}};
   const DeviceInfo& device = evaluator.device();
+  if (!common.families.empty() && device.identity.kind == DeviceKind::cpu)
+    print_message("a family file needs a GPU, so on the CPU only the built-in families are swept.");
   const TuneOptions options{.table = arguments.output,
                             .filter = parse_filter(arguments.family, arguments.set, all, catalog, device),
                             .search = search,

@@ -46,6 +46,13 @@ def test_every_operator_has_a_starter_that_the_schema_accepts(tmp_path):
         jsonschema.validate(without_comments(path) | {"axis": {}}, schema)
 
 
+def test_on_the_cpu_the_commands_say_that_a_family_file_needs_a_gpu(tmp_path):
+    starter(tmp_path / "mine", "plain")
+    words = write_workloads(tmp_path / "w.json", [SMALL]), "--device=cpu", "--families", tmp_path / "mine"
+    assert "needs a GPU" in firtune("verify", *words, "--config=user.plain", status=2).stderr
+    assert "needs a GPU" in firtune("tune", *words, "--family=tiled", "-o", tmp_path / "table.json").stderr
+
+
 def test_why_answers_for_a_card_that_is_not_here():
     found = why(
         EXAMPLE / "blur.json", "--arch=SM_86", "--families", EXAMPLE, "--config", "user.tiled:tile_h=8"
