@@ -10,6 +10,7 @@
 #include "kernels/cpu/combine-inl.hpp"
 #include "kernels/cpu/correlate-inl.hpp"
 #include "kernels/cpu/move-inl.hpp"
+#include "kernels/cpu/split-inl.hpp"
 #include "kernels/cpu/transpose-inl.hpp"
 
 namespace ft::cpu::HWY_NAMESPACE {
@@ -26,10 +27,10 @@ constexpr Loops loops_of(const Loops* on_sums) {
           .rows_to_columns = rows_to_columns<T>,
           .columns_to_rows = columns_to_rows<T>,
           .widen_lines = convert_lines<T, Sum>,
+          .split_lines = split_lines<T>,
           .narrow_lines = convert_lines<Sum, T>,
           .filter = filter<Sum>,
           .correlate = correlate<Sum>,
-          .split = split<Sum>,
           .interleave = interleave<Sum>,
           .pick_bytes = pick_bytes};
 }

@@ -52,6 +52,22 @@ struct LinesOf {
 using Source = LinesOf<const void>;
 using Target = LinesOf<void>;
 
+// A line that is split by the remainder of each value's column.
+struct Phases {
+  i64 count;
+  i64 step;       // from phase to phase
+  i64 first = 0;  // the first value's column
+
+  [[nodiscard]] i64 place(i64 value) const {
+    return (first + value) % count * step + (first + value) / count;
+  }
+};
+
+// Other lines are split a value at a time.
+constexpr bool splits_by_vectors(i64 phases, i64 length, i64 stride, i64 lanes) {
+  return phases >= 2 && phases <= 4 && length >= phases * lanes && stride == 1;
+}
+
 // Several sets of source lines, each with its own weights, whose results add up.
 struct Layers {
   i64 count = 1;
@@ -104,21 +120,27 @@ struct Loops {
                           Prefetcher& ahead);
 
   void (*widen_lines)(const Source& elements, const Target& sums, i64 lines, i64 length);
+  void (*split_lines)(const Source& elements, const Target& sums, i64 lines, i64 length,
+                      const Phases& phases);
   void (*narrow_lines)(const Source& sums, const Target& elements, i64 lines, i64 length);
 
   // On sums: target[i] is the weighted sum of source[i + offset]. It runs on to the end of a pair of vectors,
   // which is less than kFilterSlack values. The work that `ahead` counts is the taps times the length.
   void (*filter)(const Taps& taps, const void* source, void* target, i64 length, Prefetcher& ahead);
 
-  // The next three work on sums, and `length` is a multiple of `lanes`.
+  // The next two work on sums, and `length` is a multiple of `lanes`.
   // first[i] and second[i] become the weighted sums of source[i + offset].
   void (*correlate)(const PairedTaps& taps, const void* source, void* first, void* second, i64 length,
                     Prefetcher& ahead);
-  // Between interleaved[i * phases + p] and split[p * length + i].
-  void (*split)(const void* interleaved, void* split, i64 phases, i64 length);
+  // From split[p * length + i] to interleaved[i * phases + p].
   void (*interleave)(const void* split, void* interleaved, i64 phases, i64 length);
 
   void (*pick_bytes)(const Pick* picks, i64 count, const std::byte* source, std::byte* target);
+
+  // The inverse of `interleave`.
+  void split(const void* interleaved, void* target, i64 phases, i64 length) const {
+    on_sums->split_lines({interleaved, 0}, {target, 0}, 1, phases * length, {phases, length});
+  }
 };
 
 const Loops& loops_for(DType dtype, const DeviceIdentity& device);

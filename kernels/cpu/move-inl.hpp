@@ -34,30 +34,6 @@ void convert_lines(const Source& source, const Target& target, i64 lines, i64 le
 }
 
 template <class Sum>
-void split(const void* source, void* target, i64 phases, i64 length) {
-  const Tag<Sum> d;
-  const auto* from = static_cast<const Sum*>(source);
-  auto* const to = static_cast<Sum*>(target);
-  for (i64 x = 0; x < length; x += kLanes<Sum>, from += phases * kLanes<Sum>) {
-    Vector<Sum> v[4];
-    if (phases == 2) {
-      hn::LoadInterleaved2(d, from, v[0], v[1]);
-      for (i64 p = 0; p < 2; ++p) hn::Store(v[p], d, to + p * length + x);
-    } else if (phases == 3) {
-      hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
-      for (i64 p = 0; p < 3; ++p) hn::Store(v[p], d, to + p * length + x);
-    } else if (phases == 4) {
-      hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
-      for (i64 p = 0; p < 4; ++p) hn::Store(v[p], d, to + p * length + x);
-    } else {
-      for (i64 p = 0; p < phases; ++p) {
-        for (i64 i = 0; i < kLanes<Sum>; ++i) to[p * length + x + i] = from[i * phases + p];
-      }
-    }
-  }
-}
-
-template <class Sum>
 void interleave(const void* source, void* target, i64 phases, i64 length) {
   const Tag<Sum> d;
   auto* to = static_cast<Sum*>(target);

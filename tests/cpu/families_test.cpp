@@ -83,6 +83,21 @@ TEST_P(VectorFamilies, MatchTheReferenceAroundEachVectorLength) {
   }
 }
 
+// A row is split by phase in blocks of `down` vectors, from a column that its padding decides.
+TEST_P(VectorFamilies, MatchTheReferenceAroundEachBlockOfADownsampledRow) {
+  for (const DType dtype : kFloatTypes) {
+    for (const i64 down : {2, 3, 4, 5}) {
+      const i64 block = down * lanes(dtype);
+      for (const i64 width : {block - 1, block, block + 1, 3 * block - 2}) {
+        expect_right(
+            fmt::format("'op':'upfirdn2d','dtype':'{}','shape':[1,2,5,{}],'filter_shape':[3,7],"
+                        "'down':[{},2],'padding':[{},7,1,1]",
+                        facts(dtype).name, width, down, width % 7));
+      }
+    }
+  }
+}
+
 TEST_P(VectorFamilies, MatchTheReferenceWhereTilesMustShrinkToFitTheScratch) {
   for (const char* fields : {
            "'op':'upfirdn2d','dtype':'double','shape':[1,1,40,2100],'filter_shape':[4,4],'down':[2,1]",

@@ -46,12 +46,14 @@ struct PhasedAxis {
 
 // A tile's scratch, in sums: staged[y % step][y / step][x], split[x % step][y % step][y / step][x / step],
 // sums[x phase][y phase][y period][x period] and interleaved[y phase][y period][x].
+// Wide rows go straight to `split`. Narrow ones are staged, since the whole tile then splits as one line.
 struct Buffers {
   i64 pitch;        // periods in a row, with the halo
   i64 class_size;   // the rows of one remainder
   i64 split_size;   // the columns of one remainder, and what the last vector may read past them
   i64 phase_size;   // the outputs of one phase
   i64 paired_taps;  // in all phases
+  i64 splits_later;
 };
 
 struct TiledParams {
@@ -73,7 +75,7 @@ std::array<i64, 7> scratch_bytes(const TiledParams& p) {
   const i64 inputs = p.x.step * p.buffers.split_size * sum;
   const i64 outputs = p.x.phases * p.y.phases * p.buffers.phase_size * sum;
   return {inputs,
-          p.x.step > 1 ? inputs : 0,
+          p.buffers.splits_later != 0 ? inputs : 0,
           outputs,
           p.x.phases > 1 ? outputs : 0,
           p.x.phases * p.y.phases / 2 * i64{sizeof(PairedTaps)},
@@ -93,7 +95,7 @@ class TiledKernel {
     const std::array<i64, 7> bytes = scratch_bytes(p);
     staged_bytes_ = bytes[0];
     staged_ = scratch.take(bytes[0]);
-    split_ = p.x.step > 1 ? scratch.take(bytes[1]) : staged_;
+    split_ = p.buffers.splits_later != 0 ? scratch.take(bytes[1]) : staged_;
     sums_ = scratch.take(bytes[2]);
     woven_ = p.x.phases > 1 ? scratch.take(bytes[3]) : sums_;
     pairs_ = reinterpret_cast<PairedTaps*>(scratch.take(bytes[4]));
@@ -124,7 +126,7 @@ class TiledKernel {
     for (i64 plane = tile.start.z; plane < tile.start.z + tile.size.z; ++plane) {
       if (read.size.x > 0 && read.size.y > 0)
         stage(input_ + p_.input.offset(plane, read.start.y, read.start.x), staging);
-      if (p_.x.step > 1) loops_.split(staged_, split_, p_.x.step, b.split_size);
+      if (b.splits_later != 0) loops_.split(staged_, split_, p_.x.step, b.split_size);
       for (i64 pair = 0; pair < p_.x.phases * p_.y.phases / 2; ++pair) {
         loops_.correlate(pairs_[pair], split_, at(sums_, 2 * pair * b.phase_size),
                          at(sums_, (2 * pair + 1) * b.phase_size), length, ahead_);
@@ -215,11 +217,16 @@ class TiledKernel {
     for (i64 row = 0; row < step; ++row) {
       const i64 lines = s.whole_periods + (row < s.more_rows ? 1 : 0);
       if (lines == 0) return;
-      loops_.widen_lines(
-          {input + row * p_.input.row_step * loops_.element_bytes, step * p_.input.row_step, p_.input.stride},
-          {at(staged_, (remainder * b.class_size + period * b.pitch) * p_.x.step + s.left),
-           b.pitch * p_.x.step},
-          lines, s.width);
+      const Source source{input + row * p_.input.row_step * loops_.element_bytes, step * p_.input.row_step,
+                          p_.input.stride};
+      const i64 start = remainder * b.class_size + period * b.pitch;
+      if (p_.x.step > 1 && b.splits_later == 0) {
+        loops_.split_lines(source, {at(split_, start), b.pitch}, lines, s.width,
+                           {p_.x.step, b.split_size, s.left});
+      } else {
+        loops_.widen_lines(source, {at(staged_, start * p_.x.step + s.left), b.pitch * p_.x.step}, lines,
+                           s.width);
+      }
       if (++remainder == step) {
         remainder = 0;
         ++period;
@@ -275,8 +282,14 @@ bool fit(TiledParams& p, const Extent& tile) {
   const i64 pitch = tile.x / p.x.phases + p.x.halo;
   const i64 rows = tile.y / p.y.phases;
   const i64 class_size = (rows + p.y.halo) * pitch;
-  p.buffers = {pitch, class_size, round_up(p.y.step * class_size, lanes) + lanes,
-               round_up(rows * pitch, lanes), taps};
+  const i64 width = std::min(tile.x / p.x.phases * p.x.step, p.input.width);
+  const bool splits_later = p.x.step > 1 && !splits_by_vectors(p.x.step, width, p.input.stride, lanes);
+  p.buffers = {pitch,
+               class_size,
+               round_up(p.y.step * class_size, lanes) + lanes,
+               round_up(rows * pitch, lanes),
+               taps,
+               splits_later ? 1 : 0};
   i64 total = 0;
   for (const i64 bytes : scratch_bytes(p)) total += Scratch::cost(bytes);
   return total <= Scratch::kBytes;
