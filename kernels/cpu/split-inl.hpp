@@ -6,7 +6,7 @@
 #define FT_CPU_SPLIT_INL
 #endif
 
-#include "kernels/cpu/move-inl.hpp"
+#include "kernels/cpu/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ft::cpu::HWY_NAMESPACE {
@@ -77,19 +77,30 @@ void split_blocks(Source in, Target out, i64 lines, i64 length, const Phases& gi
   }
 }
 
+// A piece of the line stays in the first cache while each phase takes its values from it.
+template <class T>
+void split_singly(const T* from, i64 stride, Accumulator<T>* to, i64 length, const Phases& phases) {
+  const i64 piece = 512 * phases.count;
+  for (i64 start = 0; start < length; start += piece) {
+    const i64 end = std::min(start + piece, length);
+    for (i64 first = start; first < std::min(start + phases.count, end); ++first) {
+      Accumulator<T>* place = to + phases.place(first);
+#pragma GCC unroll 8
+      for (i64 i = first; i < end; i += phases.count) *place++ = widen(from[i * stride]);
+    }
+  }
+}
+
 template <class T>
 void split_lines(const Source& in, const Target& out, i64 lines, i64 length, const Phases& phases) {
-  using Sum = Accumulator<T>;
   if (splits_by_vectors(phases.count, length, in.stride, kLanes<T>)) {
     if (phases.count == 2) return split_blocks<2, T>(in, out, lines, length, phases);
     if (phases.count == 3) return split_blocks<3, T>(in, out, lines, length, phases);
     return split_blocks<4, T>(in, out, lines, length, phases);
   }
-  for (i64 p = 0; p < std::min(phases.count, length); ++p) {
-    convert_lines<T, Sum>(
-        {static_cast<const T*>(in.start) + p * in.stride, in.step, phases.count * in.stride},
-        {static_cast<Sum*>(out.start) + phases.place(p), out.step}, lines,
-        (length - p + phases.count - 1) / phases.count);
+  for (i64 line = 0; line < lines; ++line) {
+    split_singly(static_cast<const T*>(in.start) + line * in.step, in.stride,
+                 static_cast<Accumulator<T>*>(out.start) + line * out.step, length, phases);
   }
 }
 
