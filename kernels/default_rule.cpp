@@ -102,7 +102,7 @@ Parameters DefaultRule::adjusted(Facts facts, const std::string& family, const S
   Parameters point = start;
   for (const Axis& axis : space.axes())
     point[axis.name] = moved(axis, start.at(axis.name), total(facts, family, axis.name).value_or(0));
-  return space.why_invalid(point) ? start : point;
+  return space.may_be_default(point) ? point : start;
 }
 
 int moved(const Axis& axis, int value, int steps) {

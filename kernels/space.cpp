@@ -30,6 +30,11 @@ void Space::require(std::string reason, Rule holds) {
   requirements_.push_back({std::move(reason), std::move(holds)});
 }
 
+void Space::advise(Rule holds) {
+  advice_.push_back(holds);
+  prefer(std::move(holds));
+}
+
 void Space::prefer(Rule holds) { preferences_.push_back(std::move(holds)); }
 
 std::optional<std::string> Space::axis_mismatch(const Parameters& parameters) const {
@@ -54,6 +59,11 @@ std::optional<std::string> Space::why_invalid(const Parameters& parameters) cons
     if (!requirement.holds(parameters)) return "it needs that " + requirement.reason;
   }
   return {};
+}
+
+bool Space::may_be_default(const Parameters& parameters) const {
+  return !why_invalid(parameters) &&
+         std::ranges::all_of(advice_, [&](const Rule& holds) { return holds(parameters); });
 }
 
 std::vector<Parameters> Space::valid_points(const std::vector<Axis>& narrowed) const {
@@ -81,7 +91,7 @@ Parameters Space::with_defaults(Parameters fixed) const {
 
 std::optional<Parameters> Space::default_point(const Parameters& fixed) const {
   Parameters wanted = with_defaults(fixed);
-  if (!why_invalid(wanted)) return wanted;
+  if (may_be_default(wanted)) return wanted;
   if (axis_mismatch(wanted)) return {};
 
   std::vector<Axis> narrowed;
@@ -92,7 +102,9 @@ std::optional<Parameters> Space::default_point(const Parameters& fixed) const {
       sum += std::pow(std::log((value + 0.5) / (wanted[name] + 0.5)), 2);
     return sum;
   };
-  const std::vector<Parameters> points = valid_points(narrowed);
+  std::vector<Parameters> points = valid_points(narrowed);
+  const auto ill_advised = [&](const Parameters& point) { return !may_be_default(point); };
+  if (!std::ranges::all_of(points, ill_advised)) std::erase_if(points, ill_advised);
   if (points.empty()) return {};
   return *std::min_element(points.begin(), points.end(),
                            [&](const auto& a, const auto& b) { return distance(a) < distance(b); });

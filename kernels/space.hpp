@@ -28,6 +28,8 @@ class Space {
   void optional_axis(std::string name, std::vector<int> values, int default_value);
   // Where `holds` is false the kernel cannot run. Rules are tried in order, so one may rely on those before.
   void require(std::string reason, Rule holds);
+  // Where `holds` is false the kernel runs, but so slowly that it is neither a default nor swept.
+  void advise(Rule holds);
   // Where `holds` is false the kernel runs, but is not worth a sweep's time.
   void prefer(Rule holds);
 
@@ -37,10 +39,13 @@ class Space {
   [[nodiscard]] std::optional<std::string> axis_mismatch(const Parameters& parameters) const;
   // Why the point is not valid: its axis_mismatch, or the first requirement that it breaks.
   [[nodiscard]] std::optional<std::string> why_invalid(const Parameters& parameters) const;
+  // Whether the point is valid, and goes against no advice.
+  [[nodiscard]] bool may_be_default(const Parameters& parameters) const;
 
   // `fixed`, and the default value of every other axis. The point may not be valid.
   [[nodiscard]] Parameters with_defaults(Parameters fixed) const;
-  // The valid point nearest to the default values, among those that agree with `fixed`.
+  // The valid point nearest to the default values, among those that agree with `fixed`. It goes against
+  // advice only where all of those do.
   [[nodiscard]] std::optional<Parameters> default_point(const Parameters& fixed = {}) const;
   // The valid and preferred points. An axis in `narrowed` takes only the values given there; where that
   // leaves no preferred point, the valid ones are taken.
@@ -57,7 +62,7 @@ class Space {
   std::vector<Axis> axes_;
   Parameters defaults_;
   std::vector<Requirement> requirements_;
-  std::vector<Rule> preferences_;
+  std::vector<Rule> advice_, preferences_;
 };
 
 }  // namespace ft

@@ -55,15 +55,18 @@ Space space(const Problem& problem, const DeviceInfo& device) {
 
   space.require("loop_minor channels are one aligned access",
                 [=](const Parameters& v) { return v.at("loop_minor") <= most_lanes(problem); });
-  space.require(
-      "the patch fits in registers, and its code in the instruction cache", [=](const Parameters& v) {
-        const Patch patch = patch_of(problem, v);
-        const int lanes = v.at("loop_minor");
-        return patch.registers(lanes) <= kMaxRegisters && instructions(patch, lanes) <= kMaxInstructions;
-      });
+  space.require("the patch fits in registers and unrolls in reasonable time", [=](const Parameters& v) {
+    const Patch patch = patch_of(problem, v);
+    const int lanes = v.at("loop_minor");
+    return patch.registers(lanes) <= kMaxRegisters && patch.operations() * lanes <= kMaxOperations &&
+           patch.x.inputs * patch.y.inputs <= 1200;
+  });
   space.require("the patches can be counted in 31 bits",
                 [=](const Parameters& v) { return threads(problem, v) < kMaxInt - 256; });
 
+  space.advise([=](const Parameters& v) {
+    return instructions(patch_of(problem, v), v.at("loop_minor")) <= kMaxInstructions;
+  });
   space.prefer([=](const Parameters& v) {
     const Patch patch = patch_of(problem, v);
     const int lanes = v.at("loop_minor");

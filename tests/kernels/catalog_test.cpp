@@ -30,6 +30,27 @@ TEST(Space, ADefaultThatBreaksARuleMovesToTheNearestValidPoint) {
   EXPECT_EQ(space.sweep().size(), 4U);
 }
 
+TEST(Space, APointAgainstAdviceRunsButOnlyWhenAskedFor) {
+  Space space;
+  space.axis("tile_w", {16, 32, 64}, 64);
+  space.axis("tile_h", {2, 4}, 4);
+  space.advise([](const Parameters& v) { return v.at("tile_w") < 64; });
+  const Parameters wide{{"tile_w", 64}, {"tile_h", 4}};
+  EXPECT_EQ(space.why_invalid(wide), std::nullopt);
+  EXPECT_EQ(space.default_point({{"tile_w", 64}}), wide);
+  EXPECT_EQ(space.default_point(), (Parameters{{"tile_w", 32}, {"tile_h", 4}}));
+  EXPECT_EQ(space.sweep().size(), 4U);
+}
+
+TEST(Catalog, AnEntryTooLongForTheInstructionCacheStillRuns) {
+  const Problem problem = problem_from(
+      "'op':'upfirdn2d','dtype':'half','layout':'nhwc','shape':[8,48,216,224],'filter_shape':[9,9],'down':3");
+  const Parameters stored{{"loop_minor", 4}, {"loop_x", 2}, {"loop_y", 8}, {"block_x", 128}};
+  const Space space = test_catalog().find("channels", problem, DeviceKind::cuda)->space(problem, kSmallGpu);
+  EXPECT_EQ(space.why_invalid(stored), std::nullopt);
+  EXPECT_FALSE(space.may_be_default(stored));
+}
+
 TEST(Catalog, ASweepStartsWithTheDefaultAndStockWhateverTheFilter) {
   const Catalog& catalog = test_catalog();
   const std::vector<Config> configs = catalog.candidates(blur(), kSmallGpu, {"large", {{"loop_x", {1}}}});

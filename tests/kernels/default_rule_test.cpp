@@ -16,21 +16,22 @@ std::string default_by(const std::string& text, const std::string& fields) {
   const DefaultRule rule{[](const Problem&) { return Facts{{"own", 7}}; }, text};
   std::vector<Family> families;
   for (const std::string name : {"first", "picky", "last"}) {
-    families.push_back({.name = name,
-                        .operators = {"upfirdn2d"},
-                        .why_unsupported = [=](const Problem& problem) -> std::optional<std::string> {
-                          if (name == "picky" && problem.dtype() != DType::float32) return "it is picky";
-                          return {};
-                        },
-                        .space =
-                            [](const Problem& problem, const DeviceInfo&) {
-                              Space space;
-                              space.axis("x", {1, 2, 4, 8}, 2);
-                              space.require("it fits", [=](const Parameters& v) {
-                                return v.at("x") <= problem.input().width();
-                              });
-                              return space;
-                            }});
+    families.push_back(
+        {.name = name,
+         .operators = {"upfirdn2d"},
+         .why_unsupported = [=](const Problem& problem) -> std::optional<std::string> {
+           if (name == "picky" && problem.dtype() != DType::float32) return "it is picky";
+           return {};
+         },
+         .space =
+             [](const Problem& problem, const DeviceInfo&) {
+               Space space;
+               space.axis("x", {1, 2, 4, 8}, 2);
+               space.require("it fits",
+                             [=](const Parameters& v) { return v.at("x") <= problem.input().width(); });
+               space.advise([=](const Parameters& v) { return v.at("x") <= problem.input().height(); });
+               return space;
+             }});
   }
   const Catalog catalog{test_catalog().operators(), rule.govern(families), {}};
   return to_string(catalog.default_config(problem_from("'op':'upfirdn2d'," + fields), {{DeviceKind::cuda}}));
@@ -53,6 +54,7 @@ TEST(DefaultRules, AddTheirStepsAndKeepToValidPoints) {
   EXPECT_EQ(default_by(rule, "'shape':[1,2,8,8]"), "first:x=8");
   EXPECT_EQ(default_by(rule, "'shape':[1,3,8,8]"), "first:x=8");
   EXPECT_EQ(default_by(rule, "'shape':[1,2,8,7]"), "first:x=2");
+  EXPECT_EQ(default_by(rule, "'shape':[1,2,7,8]"), "first:x=2");
   EXPECT_EQ(default_by("cost last 0\n" + rule, "'shape':[1,2,8,8]"), "last:x=1");
 }
 
