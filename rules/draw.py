@@ -76,6 +76,13 @@ def upfirdn2d(rng: random.Random) -> Workload | None:
     return filled(fields, space, (up / down) ** 2, rng)
 
 
+def long_blur(rng: random.Random) -> Workload | None:
+    taps = round(between(13, 100, rng))
+    padding = rng.choice([[taps // 2, (taps - 1) // 2]] * 3 + [[0, 0]])
+    space = [side + taps - 1 - sum(padding) for side in sides(16, 1024, rng)]
+    return filled({"op": "upfirdn2d", "filter_shape": [taps], "padding": padding * 2}, space, 1, rng)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -88,7 +95,7 @@ def main() -> None:
     rng = random.Random(arguments.seed)
     drawn: list[Workload] = []
     while len(drawn) < arguments.count:
-        if workload := (resize if rng.random() < 0.72 else upfirdn2d)(rng):
+        if workload := rng.choices([resize, upfirdn2d, long_blur], [63, 25, 12])[0](rng):
             drawn.append(workload | {"name": f"wide/{len(drawn)}"})
     for path in arguments.files:
         drawn += json.loads(path.read_text(encoding="utf-8"))["workloads"]

@@ -1,16 +1,19 @@
 """Writes each operator's default rule from the evidence of sweeps.
 
-    python3 rules/fit.py EVIDENCE... [--output kernels]
+    python3 rules/fit.py EVIDENCE... [--output kernels] [--only OPERATOR/FAMILY]
 
 Lines are added one at a time, each the one that is worth the most, for as long as that is more than a price
 for its length. For each operator, it prints what rules reach on workloads that they were not fitted to.
+With --only, it replaces one family's lines and keeps the others.
 """
 
 import argparse
 import math
 import random
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +28,9 @@ COST_SHRINKAGE = 3  # workloads, as if so many more had no cost
 COST_KNEE = 0.15  # beyond this it matters less and less by how much a family loses
 FOLDS = 5
 HEADER = (
-    "# Written by rules/fit.py from sweeps of {} workloads. docs/development/rules.md says how to read it.\n"
+    "# Written by rules/fit.py from sweeps of {} workloads. docs/development/rules.md says how to read it."
 )
+FAMILY_HEADER = "# The lines of {} are from "
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,16 @@ class Line:
     tunable: str  # none in a line of cost
     amount: int  # of steps, or of cost
     conditions: tuple[Condition, ...]
+
+    @staticmethod
+    def parse(text: str) -> "Line":
+        action, _, rest = text.partition(" if ")
+        verb, family, last = action.split()
+        each = [condition.split() for condition in rest.split(" and ") if condition]
+        conditions = tuple(Condition(fact, sign == "<", float(limit)) for fact, sign, limit in each)
+        if verb == "cost":
+            return Line(family, "", int(last), conditions)
+        return Line(family, last, 1 if verb == "raise" else -1, conditions)
 
     def holds(self, facts: Facts) -> bool:
         return all(condition.holds(facts) for condition in self.conditions)
@@ -61,10 +75,14 @@ def adjusted_time(workload: Evidence, family: str, lines: list[Line]) -> float:
     return workload.families[family].time(steps_for(workload, family, lines))
 
 
+def chosen_family(workload: Evidence, lines: list[Line], without: str = "") -> str:
+    able = [family for family in workload.families if family != without]
+    ranked = [line.family for line in lines if not line.tunable and line.family in able]
+    return min(ranked or able, key=lambda family: total(workload, family, "", lines))
+
+
 def chosen_time(workload: Evidence, lines: list[Line]) -> float:
-    ranked = [line.family for line in lines if not line.tunable and line.family in workload.families]
-    family = min(ranked or workload.families, key=lambda family: total(workload, family, "", lines))
-    return adjusted_time(workload, family, lines)
+    return adjusted_time(workload, chosen_family(workload, lines), lines)
 
 
 def loss(time: Array) -> Array:
@@ -102,13 +120,20 @@ def fit_steps(family: str, workloads: list[Evidence]) -> list[Line]:
 
 
 def fit_costs(family: str, workloads: list[Evidence], steps: list[Line]) -> list[Line]:
-    """A regression of how far the family is behind the best one."""
+    """By how far the family is behind the best one."""
     times = [{name: adjusted_time(w, name, steps) for name in w.families} for w in workloads]
     behind = np.array([each[family] - min(each.values()) for each in times])
     # Left without a cost, it is a last resort. Sums of lines could make it a first choice by mistake.
     if not any(lag < CONTENDING and len(each) > 1 for lag, each in zip(behind, times, strict=True)):
         return []
-    costs = COST_KNEE * np.log1p(behind / COST_KNEE)
+    return regression(family, workloads, cost_of(behind))
+
+
+def cost_of(behind: Array) -> Array:
+    return np.sign(behind) * COST_KNEE * np.log1p(np.abs(behind) / COST_KNEE)
+
+
+def regression(family: str, workloads: list[Evidence], costs: Array) -> list[Line]:
     conditions = Conditions([workload.facts for workload in workloads])
     chosen: list[tuple[Condition, ...]] = [()]
     while True:
@@ -136,7 +161,20 @@ def fit(workloads: list[Evidence]) -> list[Line]:
     return costs + steps
 
 
-def held_out_times(workloads: list[Evidence]) -> list[float]:
+def fit_beside(family: str, others: list[Line], workloads: list[Evidence]) -> list[Line]:
+    """The other families' costs take no account of this one. So it is measured against their choice."""
+    steps = fit_steps(family, workloads)
+    costs = []
+    for workload in workloads:
+        rival = chosen_family(workload, others, without=family)
+        behind = adjusted_time(workload, family, steps) - adjusted_time(workload, rival, others)
+        costs.append(total(workload, rival, "", others) / 100 + cost_of(behind))
+    return sorted(
+        others + regression(family, workloads, np.array(costs)) + steps, key=lambda line: line.family
+    )
+
+
+def held_out_times(workloads: list[Evidence], fit: Callable[[list[Evidence]], list[Line]]) -> list[float]:
     rules = [fit([w for i, w in enumerate(workloads) if i % FOLDS != fold]) for fold in range(FOLDS)]
     return [chosen_time(workload, rules[i % FOLDS]) for i, workload in enumerate(workloads)]
 
@@ -146,11 +184,28 @@ def summary(times: list[float]) -> str:
     return f"{mean:.1%} of the best speed, and one in 20 under {low:.0%}"
 
 
-def text_of(lines: list[Line], count: int) -> str:
+def text_of(comments: list[str], lines: list[Line]) -> str:
     groups = defaultdict(list)
     for line in lines:
-        groups[line.family].append(f"{line}\n")
-    return "\n".join([HEADER.format(count), *map("".join, groups.values())])
+        groups[line.family].append(str(line))
+    return "\n\n".join(map("\n".join, [comments, *groups.values()])) + "\n"
+
+
+def write_rule(path: Path, workloads: list[Evidence], only: str) -> None:
+    fitter, comments = fit, [HEADER.format(len(workloads))]
+    if only:
+        rows = list(filter(None, path.read_text(encoding="utf-8").splitlines()))
+        kept = [Line.parse(row) for row in rows if not row.startswith("#")]
+        fitter = partial(fit_beside, only, [line for line in kept if line.family != only])
+        comments = [
+            row for row in rows if row.startswith("#") and not row.startswith(FAMILY_HEADER.format(only))
+        ]
+        comments.append(f"{FAMILY_HEADER.format(only)}sweeps of {len(workloads)} workloads that it takes.")
+    lines = fitter(workloads)
+    path.write_text(text_of(comments, lines), encoding="utf-8")
+    print(f"{path.parent.name}: {len(lines)} lines from {len(workloads)} workloads")
+    print(f"  the rule that the sweeps ran with: {summary([workload.default for workload in workloads])}")
+    print(f"  new rules, on workloads held out:  {summary(held_out_times(workloads, fitter))}", flush=True)
 
 
 def main() -> None:
@@ -159,21 +214,20 @@ def main() -> None:
     )
     parser.add_argument("evidence", nargs="+", type=Path)
     parser.add_argument("--output", type=Path, default=Path(__file__).resolve().parent.parent / "kernels")
+    parser.add_argument("--only", default="", metavar="OPERATOR/FAMILY")
     arguments = parser.parse_args()
 
     by_operator = defaultdict(list)
     everything = sorted(read_evidence(arguments.evidence), key=lambda workload: workload.name)
     random.Random(0).shuffle(everything)
+    wanted, _, family = arguments.only.partition("/")
     for workload in everything:
-        by_operator[workload.operator].append(workload)
+        if not arguments.only or (workload.operator == wanted and family in workload.families):
+            by_operator[workload.operator].append(workload)
+    if not by_operator:
+        parser.error(f"the evidence has no workload for {arguments.only or 'any family'}")
     for operator, workloads in sorted(by_operator.items()):
-        lines = fit(workloads)
-        (arguments.output / operator / "default.rule").write_text(
-            text_of(lines, len(workloads)), encoding="utf-8"
-        )
-        print(f"{operator}: {len(lines)} lines from {len(workloads)} workloads")
-        print(f"  the rule that the sweeps ran with: {summary([workload.default for workload in workloads])}")
-        print(f"  new rules, on workloads held out:  {summary(held_out_times(workloads))}", flush=True)
+        write_rule(arguments.output / operator / "default.rule", workloads, family)
 
 
 if __name__ == "__main__":

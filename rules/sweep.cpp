@@ -1,10 +1,10 @@
 // Gathers the evidence for the default rules on the first GPU, as a line of JSON for each workload.
 //
-//   firtune_rule_sweep WORKLOADS.json SECONDS > evidence.jsonl
+//   firtune_rule_sweep WORKLOADS.json SECONDS [OPERATOR/FAMILY] > evidence.jsonl
 //
 // It times each family's starting point, the neighbours of those near the lead, and then a descent from the
 // best. Times are taken as the tuner takes them, but no result is checked, and workloads go side by side to
-// keep the compilers busy.
+// keep the compilers busy. Given a family, it sweeps only the workloads that the family takes.
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -123,7 +123,7 @@ class Sweep {
     std::vector<std::pair<Config, Recipe>> wanted;
     for (const Config& config : configs) {
       if (!times_.try_emplace(to_string(config), HUGE_VAL).second) continue;
-      if (spaces_.at(config.family).why_invalid(config.parameters)) continue;
+      if (!spaces_.at(config.family).may_be_default(config.parameters)) continue;
       const Recipe& recipe =
           wanted.emplace_back(config, catalog_.lower(config, problem_, device.info())).second;
       for (const Launch& launch : recipe.launches) device.compile(std::get<GpuCall>(launch.call).kernel);
@@ -156,9 +156,17 @@ class Sweep {
   double best_us_ = HUGE_VAL, floor_us_ = 0;
 };
 
-void sweep_all(const char* path, std::chrono::seconds budget) {
-  const std::vector<Workload> workloads =
-      parse_workloads(read_file(path), path, builtin_catalog().operators());
+bool takes(const std::string& operator_and_family, const Problem& problem) {
+  return std::ranges::any_of(builtin_catalog().families(problem, DeviceKind::cuda),
+                             [&](const Family* family) {
+                               return family->operators.front() + "/" + family->name == operator_and_family &&
+                                      !family->why_unsupported(problem);
+                             });
+}
+
+void sweep_all(const char* path, std::chrono::seconds budget, const std::string& only) {
+  std::vector<Workload> workloads = parse_workloads(read_file(path), path, builtin_catalog().operators());
+  std::erase_if(workloads, [&](const Workload& one) { return !only.empty() && !takes(only, one.problem); });
   const auto end = std::chrono::steady_clock::now() + budget;
   SharedGpu gpu{workloads};
   parallel_for(available_threads() + 4, std::ssize(workloads), [&](std::int64_t index) {
@@ -177,8 +185,9 @@ void sweep_all(const char* path, std::chrono::seconds budget) {
 }  // namespace ft
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::invalid_argument{"usage: firtune_rule_sweep WORKLOADS.json SECONDS"};
-  ft::sweep_all(argv[1], std::chrono::seconds{std::stoi(argv[2])});
+  if (argc != 3 && argc != 4)
+    throw std::invalid_argument{"usage: firtune_rule_sweep WORKLOADS.json SECONDS [OPERATOR/FAMILY]"};
+  ft::sweep_all(argv[1], std::chrono::seconds{std::stoi(argv[2])}, argc == 4 ? argv[3] : "");
   return 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

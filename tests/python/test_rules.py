@@ -38,6 +38,23 @@ def test_the_fit_finds_a_planted_rule_and_nothing_in_the_noise(tmp_path):
     assert "held out:  100.0%" in printed
 
 
+def test_one_family_is_fitted_against_the_lines_that_stay(tmp_path):
+    rng = random.Random(1)
+    rule = tmp_path / "toy/default.rule"
+    rule.parent.mkdir()
+    kept = ["cost plain +40", "cost plain -25 if megabytes >= 0.5 and width < 1000"]
+    rule.write_text("\n".join(["# Stays.", *kept, "cost wide +90", "raise wide tile"]))
+    (tmp_path / "evidence.jsonl").write_text("\n".join(json.dumps(evidence(i, rng)) for i in range(90)))
+    command = [sys.executable, ROOT / "rules/fit.py", tmp_path / "evidence.jsonl", "--output", tmp_path]
+    assert "held out:  100.0%" in succeed(*command, "--only", "toy/wide")
+    first = rule.read_text()
+    assert [line for line in first.splitlines() if "plain" in line] == kept
+    assert first.startswith("# Stays.\n")
+    assert "raise wide" not in first
+    succeed(*command, "--only", "toy/wide")
+    assert rule.read_text() == first
+
+
 def test_every_drawn_workload_has_a_default(tmp_path):
     path = tmp_path / "drawn.json"
     path.write_text(succeed(sys.executable, ROOT / "rules/draw.py", "--seed=5", "--count=200"))
