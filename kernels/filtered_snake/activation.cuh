@@ -64,18 +64,24 @@ FT_INLINE void store_gradients(const Snake<Sum>& snake, const Sum (&totals)[2], 
   *beta = narrow<BetaGradient>(snake.beta_gradient(totals[1], kLogscale));
 }
 
-// Ends a block of the backward, which is part `part` of the `parts` of its channel. A lone part gives the
-// gradients; else sum.cuh adds up `partials`.
-FT_INLINE void finish_part(const Snake<Sum>& snake, Sum (&totals)[2], Sum* scratch, i64 part, i64 parts,
-                           Sum* partials, AlphaGradient* alpha_gradient, BetaGradient* beta_gradient,
-                           i64 channel) {
-  sum_over_block(totals, scratch);
-  if (thread_index() != 0) return;
+// Takes the totals of part `part` of the `parts` of a channel. A lone part gives the gradients; else sum.cuh
+// adds up `partials`.
+FT_INLINE void store_part(const Snake<Sum>& snake, const Sum (&totals)[2], i64 part, i64 parts, Sum* partials,
+                          AlphaGradient* alpha_gradient, BetaGradient* beta_gradient, i64 channel) {
   if (parts == 1) {
     store_gradients(snake, totals, alpha_gradient + channel, beta_gradient + channel);
   } else {
     store_pack<2>(partials + 2 * (channel * parts + part), totals);
   }
+}
+
+// Ends a block of the backward that is one such part.
+FT_INLINE void finish_part(const Snake<Sum>& snake, Sum (&totals)[2], Sum* scratch, i64 part, i64 parts,
+                           Sum* partials, AlphaGradient* alpha_gradient, BetaGradient* beta_gradient,
+                           i64 channel) {
+  sum_over_block(totals, scratch);
+  if (thread_index() == 0)
+    store_part(snake, totals, part, parts, partials, alpha_gradient, beta_gradient, channel);
 }
 
 }  // namespace ft

@@ -7,6 +7,7 @@ namespace ft {
 
 // Each is defined in the file of its name.
 Family filtered_snake_warp();
+Family filtered_snake_march();
 Family filtered_snake_tiled();
 Family filtered_snake_cpu_tiled();
 
@@ -24,7 +25,8 @@ Facts facts_of(const Problem& problem) {
 
 std::vector<Family> filtered_snake_families() {
   static const auto& rule = *new DefaultRule{"filtered_snake", facts_of};
-  return rule.govern({filtered_snake_warp(), filtered_snake_tiled(), filtered_snake_cpu_tiled()});
+  return rule.govern(
+      {filtered_snake_warp(), filtered_snake_march(), filtered_snake_tiled(), filtered_snake_cpu_tiled()});
 }
 
 }  // namespace ft

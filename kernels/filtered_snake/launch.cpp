@@ -57,6 +57,13 @@ GpuKernel snake_kernel(const Problem& problem, const std::string& family,
   return kernel;
 }
 
+GpuKernel unrolled_snake_kernel(const Problem& problem, const std::string& family,
+                                std::vector<std::pair<std::string, int>> more) {
+  const SnakeShape s{problem};
+  more.insert(more.begin(), {{"kRatio", s.up.ratio}, {"kUpTaps", s.up.taps}, {"kDownTaps", s.down.taps}});
+  return snake_kernel(problem, family, more);
+}
+
 Recipe snake_recipe(const Problem& problem, const GpuCall& call, std::vector<std::byte> parameters,
                     std::int64_t parts) {
   const SnakeShape shape{problem};

@@ -27,7 +27,11 @@ std::vector<Binding> snake_bindings();
 GpuKernel snake_kernel(const Problem& problem, const std::string& family,
                        const std::vector<std::pair<std::string, int>>& more = {});
 
-// `call`, in which each channel has `parts` blocks; and for a backward, the launch that adds their sums if it
+// With the constants of filter.cuh, and then `more`.
+GpuKernel unrolled_snake_kernel(const Problem& problem, const std::string& family,
+                                std::vector<std::pair<std::string, int>> more);
+
+// `call`, in which each channel has `parts` parts; and for a backward, the launch that adds their sums if it
 // needs one.
 Recipe snake_recipe(const Problem& problem, const GpuCall& call, std::vector<std::byte> parameters,
                     std::int64_t parts);
