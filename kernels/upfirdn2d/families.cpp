@@ -12,6 +12,7 @@ namespace ft {
 Family upfirdn2d_channels();
 Family upfirdn2d_direct();
 Family upfirdn2d_tensor_core();
+Family upfirdn2d_toeplitz();
 Family upfirdn2d_two_stage();
 Family upfirdn2d_tiled();
 Family upfirdn2d_two_pass();
@@ -51,6 +52,7 @@ std::vector<Family> upfirdn2d_families() {
       upfirdn2d_channels(),
       upfirdn2d_direct(),
       upfirdn2d_tensor_core(),
+      upfirdn2d_toeplitz(),
       upfirdn2d_two_stage(),
       upfirdn2d_tiled(),
       upfirdn2d_two_pass(),

@@ -65,7 +65,9 @@ TEST_P(EveryArchitecture, CompilesASampleOfEveryFamily) {
   }
   for (const auto& compiled : done) missing.erase(compiled.first);
   if (GetParam() < 80)
-    std::erase_if(missing, [](const Family* family) { return family->name == "tensor_core"; });
+    std::erase_if(missing, [](const Family* family) {
+      return family->name == "tensor_core" || family->name == "toeplitz";
+    });
   EXPECT_THAT(missing, testing::IsEmpty());
 }
 

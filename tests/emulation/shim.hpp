@@ -189,6 +189,27 @@ void multiply_add(const unsigned (&left)[4], const unsigned (&right)[2], float (
   }
 }
 
+// As it lays out mma.m16n8k8. The hardware drops the last 13 bits of each factor, and rounds a sum towards
+// zero.
+inline void multiply_add_tf32(const float (&left)[4], const float (&right)[2], float (&sums)[4]) {
+  struct Values {
+    float left[4], right[2];
+  };
+  const Values* lanes = gathered(Values{{left[0], left[1], left[2], left[3]}, {right[0], right[1]}});
+  const auto cut = [](float value) -> double {
+    return reinterpreted<float>(reinterpreted<unsigned>(value) >> 13 << 13);
+  };
+  const unsigned lane = threadIdx.x % 32;
+  for (int i = 0; i < 4; ++i) {
+    double sum = sums[i];
+    for (int k = 0; k < 8; ++k) {
+      sum += cut(lanes[lane / 4 * 4 + k % 4].left[k / 4 * 2 + i / 2]) *
+             cut(lanes[(lane % 4 * 2 + i % 2) * 4 + k % 4].right[k / 4]);
+    }
+    sums[i] = static_cast<float>(reinterpreted<double>(reinterpreted<u64>(sum) >> 29 << 29));
+  }
+}
+
 inline void load_matrices(const char* row, int offset, unsigned (&right)[2]) {
   row += offset;
   const char* const* rows = gathered(row);

@@ -1,6 +1,12 @@
 #include "tests/support/families.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
 #include "formats/records.hpp"
 #include "tests/support/gpu.hpp"
+#include "tests/support/values.hpp"
 #include "tuner/measure/checker.hpp"
 
 namespace ft {
@@ -20,6 +26,25 @@ INSTANTIATE_TEST_SUITE_P(Shard, GpuFamilies, testing::Range(0, kShards));
 // The emulation's cases. scripts/sanitize.sh runs this test under compute-sanitizer.
 TEST_F(Gpu, EveryFamilyStaysInsideItsOperands) {
   expect_families_right(device(), sample_problems(24), /*and_defaults=*/false, /*guard_bands=*/false);
+}
+
+// Random signs hide a rounding that always goes one way, as that of the tensor cores does.
+TEST_F(Gpu, ALongBlurOfPositiveValuesStaysWithinTheBound) {
+  for (const int taps : {16, 61, 96}) {
+    const Problem problem =
+        problem_from(fmt::format("'op':'upfirdn2d','shape':[1,1,128,128],'filter_shape':[{}]", taps));
+    const double value = 0x1.003FFEp0F;  // the most that a TF32 value drops
+    const double tap = 0x1.001FFEp-6F;
+    const double expected = value * (taps * tap) * (taps * tap);
+    for (const Config& config : family_defaults(problem, device().info(), false)) {
+      if (config.family == "stock") continue;  // it sums all taps * taps terms in a row
+      double worst = 0;
+      for (const double y :
+           run_on_values(device(), problem, config, std::vector(128UL * 128, value), std::vector(taps, tap)))
+        worst = std::max(std::abs(y / expected - 1), worst);
+      EXPECT_LE(worst, (2 * taps + 65) * 0x1p-24) << taps << " taps, " << config.family;
+    }
+  }
 }
 
 class GpuExtremes : public Gpu, public testing::WithParamInterface<const char*> {};
@@ -53,6 +78,7 @@ INSTANTIATE_TEST_SUITE_P(
         "padding':4",
         "'op':'upfirdn2d','dtype':'half','layout':'nhwc','shape':[3,704,1024,1024],'filter_shape':[18],'down'"
         ":2",
+        "'op':'upfirdn2d','dtype':'half','shape':[6,2800,512,512],'filter_shape':[17],'padding':8",
         "'op':'upfirdn2d','shape':[1000,100,8,8],'filter_shape':[4,4],'up':2,'padding':[2,1,2,1]",
         "'op':'upfirdn2d','layout':'nhwc','shape':[100000,2,4,4],'filter_shape':[4,4],'padding':2",
         "'op':'upfirdn2d','dtype':'half','shape':[1,2,3000000,1],'filter_shape':[4,4],'padding':[2,1,2,1]",
@@ -98,6 +124,7 @@ INSTANTIATE_TEST_SUITE_P(
         // Past 2^31 and 2^32 elements; and many more channels, or samples, than a grid's y takes.
         "'op':'filtered_snake','dtype':'half','shape':[7,9600,65537]",
         "'op':'filtered_snake_backward','dtype':'bf16','shape':[40,820,65536]",
+        "'op':'filtered_snake_backward','dtype':'half','layout':'nhwc','shape':[1,33000,65537]",
         "'op':'filtered_snake_backward','shape':[1,100000,7]",
         "'op':'filtered_snake_backward','shape':[100000,2,9]"));
 

@@ -38,6 +38,9 @@ std::vector<Problem> picked_upfirdn2d() {
            "'shape':[1,1,20,33],'filter_shape':[11,13],'padding':6",
            "'dtype':'half','shape':[1,2,22,22],'filter_shape':[24],'up':4,'padding':[-6,-9,-6,-9],'gain':16",
            "'shape':[1,2,40,48],'filter_shape':[61],'padding':30",
+           // Long blurs: odd rows in several strips; and a crop, with padding wider than the filter.
+           "'shape':[1,1,75,131],'filter_shape':[21],'padding':[9,12,3,7],'gain':2",
+           "'dtype':'bf16','shape':[1,2,50,70],'filter_shape':[16],'padding':[60,-5,-19,40]",
            ("'dtype':'half','layout':'nhwc','shape':[2,4,21,19],'filter_shape':[35],'up':[2,1],'down':[1,2],"
             "'padding':17,'gain':3"),
            "'dtype':'half','shape':[1,1,9,75],'filter_shape':[1,90],'padding':[45,44,0,0]",
@@ -128,6 +131,9 @@ std::vector<Problem> picked_filtered_snake() {
              "'shape':[2,2,2304]",
              "'dtype':'half','shape':[2,9,77],'logscale':true,'alpha_dtype':'half','up_filter_dtype':'bf16'",
              "'shape':[5,8,3]",
+             // Channels last: a row within the halo, at another ratio; and several segments.
+             "'dtype':'bf16','layout':'nhwc','shape':[1,8,2],'ratio':3,'up_taps':7,'down_taps':20",
+             "'layout':'nhwc','shape':[2,11,83]",
              "'dtype':'double','shape':[2,8,1],'ratio':8,'up_taps':128,'down_taps':127",
              "'shape':[0,3,5]",
          }) {
@@ -303,6 +309,8 @@ void expect_non_finite_values_kept(Device& device) {
            // A tap is a term even where it is zero; an inserted zero is none.
            {"'op':'upfirdn2d','dtype':'half','shape':[1,1,16,16],'filter_shape':[6,6]", ring, kInfinity, 4,
             32},
+           {"'op':'upfirdn2d','shape':[1,1,40,48],'filter_shape':[17],'padding':8",
+            std::vector<double>(17, 1), kInfinity, 0, 17 * 17},
            {"'op':'upfirdn2d','shape':[1,1,8,8],'filter_shape':[3],'up':2,'padding':1",
             {1, 0, 1},
             kInfinity,
