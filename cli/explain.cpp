@@ -73,7 +73,8 @@ Exit run_explain(const CommonArguments& common, const ExplainArguments& argument
                                       : absent_card(arguments.architecture, table);
 
   WhyFinder finder{catalog, device, options, worker ? &*worker : nullptr};
-  if (arguments.why && !table_path(common).empty()) {
+  if (arguments.why && !table_path(common).empty() &&
+      std::filesystem::exists(journal_path(table_path(common)))) {
     read_journal(
         journal_path(table_path(common)), catalog.operators(),
         [&](const JournalRecord& record) { finder.learn(record); }, print_message);

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 from programs import FIRTUNE, ROOT, firtune, run, write_workloads
@@ -73,6 +74,13 @@ def test_why_finds_the_arithmetic_roof_of_a_long_filter(tmp_path):
         tmp_path / "w.json", [SMALL | {"shape": [8, 8, 300, 300], "filter_shape": [21, 21]}]
     )
     assert "the arithmetic roof is nearer" in firtune("explain", path, "--why", "--arch=sm_90").stdout
+
+
+def test_why_takes_a_table_that_has_no_journal(tmp_path):
+    table = shutil.copy(ROOT / "tests/released/0.1.0/h100.json", tmp_path)
+    entry = without_comments(tmp_path / "h100.json")["devices"][0]["entries"][0]
+    path = write_workloads(tmp_path / "w.json", [entry["problem"] | {"name": "tuned"}])
+    assert why(path, "--arch=sm_90", "--table", table)["choice"]["time_us"] == entry["time_us"]
 
 
 def test_why_times_the_choice_and_each_family(tmp_path, device):
