@@ -37,6 +37,7 @@ struct TensorCoreParams {
   Staging staging;
   int tile_planes;  // above 1 only where a tile holds whole planes
   int tiles;
+  unsigned zeros[2];  // see make_patch
 };
 
 }  // namespace ft
@@ -45,6 +46,7 @@ struct TensorCoreParams {
 
 #include "kernels/common/mma.cuh"
 #include "kernels/common/non_finite.cuh"
+#include "kernels/common/warp.cuh"
 #include "kernels/upfirdn2d/patch.cuh"
 
 namespace ft {
@@ -108,9 +110,12 @@ FT_INLINE void make_weights(const Tap* filter, float scale, Weights& weights) {
 
 // `staged` is the lane's place in the first band, and `shift` that row's. `store(cell, sums)` takes each row
 // of cells.
+//
+// A left factor needs its words in adjacent registers. Left alone, the compiler moves them there again for
+// each product. It cannot see through `zeros`, and so makes each factor once.
 template <class Store>
 FT_INLINE void make_patch(const Weights& weights, const T* staged, int pitch, int shift, int shift_step,
-                          Store store) {
+                          const unsigned (&zeros)[2], Store store) {
   constexpr int kColumns = kLead / 2 * 2 + 2 * kCellWords + 4 * kSteps;
   float sums[kCells][4] = {};
   FT_UNROLL
@@ -118,19 +123,20 @@ FT_INLINE void make_patch(const Weights& weights, const T* staged, int pitch, in
     Pack<T, kRead> packs[divide_up(kColumns, kRead)];
     read_staged<kColumns, kShifted>(staged + band * kBandRows * pitch,
                                     shift ^ (band * kBandRows & shift_step), packs);
-    const auto word = [&](int w) {
-      return packs[(kLead / 2 + w) / (kRead / 2)].words[(kLead / 2 + w) % (kRead / 2)];
+    const auto word = [&](int w, int side) {
+      w += kLead / 2 + side * kCellWords;
+      return packs[w / (kRead / 2)].words[w % (kRead / 2)] ^ zeros[side];
     };
     FT_UNROLL
     for (int i = 0; i < kSteps * kPieces * kBands; ++i) {
       const int step = i / kBands / kPieces;
       const int cell = band - i % kBands;
       if (cell < 0 || cell >= kCells) continue;
-      multiply_add<T>(
-          {word(2 * step), word(2 * step + kCellWords), word(2 * step + 1), word(2 * step + 1 + kCellWords)},
-          weights[i % kBands * kSteps + step][i / kBands % kPieces], sums[cell]);
+      multiply_add<T>({word(2 * step, 0), word(2 * step, 1), word(2 * step + 1, 0), word(2 * step + 1, 1)},
+                      weights[i % kBands * kSteps + step][i / kBands % kPieces], sums[cell]);
     }
     if (band >= kBands - 1) store(band - kBands + 1, sums[band - kBands + 1]);
+    sync_warp();  // or the compiler loads later bands early, and spills
   }
 }
 
@@ -185,7 +191,12 @@ FT_INLINE void recompute_outputs(const TensorCoreParams& p, const T* input, cons
   }
 }
 
-extern "C" __global__ void __launch_bounds__(256)
+// Blocks have at most 256 threads. A higher bound holds the compiler to 128 or 168 registers, where a few
+// more would cost a quarter or a third of the warps.
+constexpr int kWeightRegisters = sizeof(Weights) / 4;
+constexpr int kBound = kWeightRegisters <= 80 ? 512 : kWeightRegisters <= 120 && !kShifted ? 384 : 256;
+
+extern "C" __global__ void __launch_bounds__(kBound)
     upfirdn2d_tensor_core(const T* __restrict__ input,     // [N, C, H, W], with contiguous rows
                           const Tap* __restrict__ filter,  // [kTapsY, kTapsX]
                           T* __restrict__ output,          // [N, C, out H, out W], with contiguous rows
@@ -231,7 +242,7 @@ extern "C" __global__ void __launch_bounds__(256)
                p.staging.pitch,
                misalignment<2>(tile_input + own_plane * p.input.plane_stride +
                                static_cast<i64>(in_y + row) * p.input.row_stride),
-               p.input.row_stride & 1, [&](int cell, const float* sums) {
+               p.input.row_stride & 1, p.zeros, [&](int cell, const float* sums) {
                  // Together these cells take in every input of the patch.
                  if (cell % kBands == 0 || cell == kCells - 1) finite &= is_finite(sums[0] + sums[2]);
                  T* line = patch_output + static_cast<i64>(cell * kCellY) * p.output.row_stride;
