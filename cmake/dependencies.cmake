@@ -91,8 +91,12 @@ endif()
 # is used. FIRTUNE_CUDA_ROOTS may name toolkits, or the folders of NVIDIA's Python packages.
 if(FIRTUNE_CUDA)
   set(roots ${FIRTUNE_CUDA_ROOTS} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
-  if(SKBUILD)  # the packages that pyproject.toml asks for come first
-    list(TRANSFORM CMAKE_PREFIX_PATH APPEND "/nvidia/*" OUTPUT_VARIABLE patterns)
+  # The packages that pyproject.toml asks for come first. CMAKE_PREFIX_PATH also has the environment that pip
+  # installs into, whose PyTorch may have brought older headers.
+  if(SKBUILD)
+    execute_process(COMMAND "${Python_EXECUTABLE}" -c "import sys; print(*filter(None, sys.path), sep=';', end='')"
+                    OUTPUT_VARIABLE patterns COMMAND_ERROR_IS_FATAL ANY)
+    list(TRANSFORM patterns APPEND "/nvidia/*")
     file(GLOB packages ${patterns})
     list(PREPEND roots ${packages})
   endif()

@@ -30,6 +30,10 @@ def test_it_installs_and_outlives_the_repository(tmp_path):
     commit_working_tree(repository)
     scratch.mkdir()
     environment = Environment(tmp_path / "environment")
+    # As a PyTorch for CUDA 11 leaves it. The build must take its own.
+    stale = environment.packages / "nvidia/cuda_runtime/include/cuda.h"
+    stale.parent.mkdir(parents=True)
+    stale.write_text("#error too old\n")
     environment.pip(
         "install",
         *as_in_the_build(),
