@@ -123,17 +123,15 @@ def fit_costs(family: str, workloads: list[Evidence], steps: list[Line]) -> list
     """By how far the family is behind the best one."""
     times = [{name: adjusted_time(w, name, steps) for name in w.families} for w in workloads]
     behind = np.array([each[family] - min(each.values()) for each in times])
+    return regression(family, workloads, behind)
+
+
+def regression(family: str, workloads: list[Evidence], behind: Array, base: Array = 0) -> list[Line]:
+    """The family is `behind` another, whose cost is `base`."""
     # Left without a cost, it is a last resort. Sums of lines could make it a first choice by mistake.
-    if not any(lag < CONTENDING and len(each) > 1 for lag, each in zip(behind, times, strict=True)):
+    if not any(lag < CONTENDING and len(w.families) > 1 for lag, w in zip(behind, workloads, strict=True)):
         return []
-    return regression(family, workloads, cost_of(behind))
-
-
-def cost_of(behind: Array) -> Array:
-    return np.sign(behind) * COST_KNEE * np.log1p(np.abs(behind) / COST_KNEE)
-
-
-def regression(family: str, workloads: list[Evidence], costs: Array) -> list[Line]:
+    costs = base + np.sign(behind) * COST_KNEE * np.log1p(np.abs(behind) / COST_KNEE)
     conditions = Conditions([workload.facts for workload in workloads])
     chosen: list[tuple[Condition, ...]] = [()]
     while True:
@@ -164,18 +162,17 @@ def fit(workloads: list[Evidence]) -> list[Line]:
 def fit_beside(family: str, others: list[Line], workloads: list[Evidence]) -> list[Line]:
     """The other families' costs take no account of this one. So it is measured against their choice."""
     steps = fit_steps(family, workloads)
-    costs = []
-    for workload in workloads:
-        rival = chosen_family(workload, others, without=family)
-        behind = adjusted_time(workload, family, steps) - adjusted_time(workload, rival, others)
-        costs.append(total(workload, rival, "", others) / 100 + cost_of(behind))
-    return sorted(
-        others + regression(family, workloads, np.array(costs)) + steps, key=lambda line: line.family
+    contested = [workload for workload in workloads if len(workload.families) > 1]
+    rivals = [(workload, chosen_family(workload, others, without=family)) for workload in contested]
+    behind = np.array(
+        [adjusted_time(w, family, steps) - adjusted_time(w, rival, others) for w, rival in rivals]
     )
+    base = np.array([total(w, rival, "", others) / 100 for w, rival in rivals])
+    return sorted(others + regression(family, contested, behind, base) + steps, key=lambda line: line.family)
 
 
-def held_out_times(workloads: list[Evidence], fit: Callable[[list[Evidence]], list[Line]]) -> list[float]:
-    rules = [fit([w for i, w in enumerate(workloads) if i % FOLDS != fold]) for fold in range(FOLDS)]
+def held_out_times(workloads: list[Evidence], fitter: Callable[[list[Evidence]], list[Line]]) -> list[float]:
+    rules = [fitter([w for i, w in enumerate(workloads) if i % FOLDS != fold]) for fold in range(FOLDS)]
     return [chosen_time(workload, rules[i % FOLDS]) for i, workload in enumerate(workloads)]
 
 

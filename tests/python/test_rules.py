@@ -5,6 +5,7 @@ import random
 import re
 import sys
 
+import pytest
 from programs import ROOT, firtune, succeed
 
 
@@ -53,6 +54,24 @@ def test_one_family_is_fitted_against_the_lines_that_stay(tmp_path):
     assert "raise wide" not in first
     succeed(*command, "--only", "toy/wide")
     assert rule.read_text() == first
+
+
+@pytest.mark.parametrize("rival_us", [None, 1])
+def test_a_family_that_never_contends_stays_a_last_resort_when_fitted_alone(tmp_path, rival_us):
+    rng = random.Random(1)
+    rows = [evidence(i, rng) for i in range(20)]
+    for row in rows:
+        if rival_us:
+            row["times"]["plain:"] = rival_us
+        else:
+            del row["families"]["plain"], row["times"]["plain:"]
+    rule = tmp_path / "toy/default.rule"
+    rule.parent.mkdir()
+    rule.write_text("cost plain +0\n")
+    path = tmp_path / "evidence.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    succeed(sys.executable, ROOT / "rules/fit.py", path, "--output", tmp_path, "--only", "toy/wide")
+    assert [line for line in rule.read_text().splitlines() if line.startswith("cost")] == ["cost plain +0"]
 
 
 def test_every_drawn_workload_has_a_default(tmp_path):
